@@ -1,0 +1,1 @@
+"""Eigengrade: a grader for NumPy assignments."""

@@ -1,0 +1,30 @@
+"""The `grader` command. Each command imports what it needs when it runs, to start fast."""
+
+import io
+import os
+import sys
+
+import click
+
+from grader.cli import author, staff, student
+from grader.core.errors import UserError
+from grader.output.text import printable
+
+
+@click.group(commands=[*student.COMMANDS, *staff.COMMANDS, *author.COMMANDS])
+@click.version_option(package_name="eigengrade")
+def grader() -> None:
+    """Check, grade and write NumPy assignments."""
+
+
+def main() -> None:
+    # The matrices are small, so BLAS threads only cost time. Grading runs a process per core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        grader(prog_name="grader")
+    except (UserError, OSError) as error:
+        click.echo(f"Error: {printable(str(error))}", err=True)
+        sys.exit(2)

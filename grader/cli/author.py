@@ -1,0 +1,5 @@
+"""Commands for author."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,17 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+
+import click
+
+from grader.core.course import Course
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+course_option = click.option(
+    "--course",
+    type=FOLDER,
+    callback=lambda context, parameter, folder: Course.find(folder),
+    help="The course folder. By default, the nearest one at or above the current folder.",
+)

@@ -1,0 +1,5 @@
+"""Commands for staff."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands for student."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,1 @@
+"""What every stage shares: assignments, cases, plain values and the result record."""

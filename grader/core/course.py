@@ -1,0 +1,133 @@
+"""Where assignments live, and what each one declares."""
+
+import ast
+import hashlib
+import importlib
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import TypeVar
+
+import msgspec
+
+from grader.core.errors import UserError
+
+ENGINE = Path(__file__).resolve().parents[1]
+T = TypeVar("T")
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """`assignment.toml`."""
+
+    title: str
+    functions: list[str]
+    question: str
+    number: int = 0
+    imports: list[str] = ["numpy"]
+    seconds: float = 3.0
+    megabytes: int = 512
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The public folder, and the staff folder where this machine has it."""
+
+    public: Path
+    staff: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return self.public.name
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_toml(self.public / "assignment.toml", Settings)
+
+    @cached_property
+    def starter(self) -> str:
+        return self.generated("starter.py").read_text("utf-8")
+
+    @cached_property
+    def signatures(self) -> dict[str, ast.arguments]:
+        body = ast.parse(self.starter).body
+        return {node.name: node.args for node in body if isinstance(node, ast.FunctionDef)}
+
+    def generated(self, name: str) -> Path:
+        if not (self.public / name).exists():
+            raise UserError(f"{self.name} has no {name} yet: run `grader build {self.name}`.")
+        return self.public / name
+
+    def private(self, name: str) -> Path:
+        if self.staff is None:
+            raise UserError(f"This needs solutions/{self.name}: name its course with --course.")
+        return self.staff / name
+
+    def fingerprint(self) -> str:
+        """Changes with anything that could change a score: checks, solutions or the engine."""
+        folders = [ENGINE, self.public, *([self.staff] if self.staff else [])]
+        files = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
+        shared = [path for folder in folders[1:] for path in sorted(folder.parent.glob("*.py"))]
+        return digest([*files, *shared, *self.public.glob("*.toml"), *self.public.glob("*.msgpack")])
+
+
+@dataclass(frozen=True)
+class Course:
+    """A folder that holds `assignments/` and, for staff, `solutions/`."""
+
+    root: Path
+
+    @classmethod
+    def find(cls, folder: Path | None = None) -> "Course":
+        """The given course, else the nearest at or above the current folder, else the built-in."""
+        if folder is not None:
+            if not cls(folder).is_course():
+                raise UserError(f"{folder} is not a course: it has no assignments/ or solutions/.")
+            return cls(folder.resolve())
+        here = Path.cwd()
+        nearby = (cls(path) for path in (here, *here.parents))
+        return next((course for course in nearby if course.is_course()), cls(ENGINE))
+
+    def is_course(self) -> bool:
+        marks = ("assignments/*/assignment.toml", "solutions/*/cases.py")
+        return any(any(self.root.glob(mark)) for mark in marks)
+
+    def assignments(self) -> list[Assignment]:
+        """In teaching order. A course with none of its own uses those that ship with the engine."""
+        places = (self.root, ENGINE, ENGINE.parent)
+        listings = (list(place.glob("assignments/*/assignment.toml")) for place in places)
+        found = []
+        for path in next(filter(None, listings), []):
+            staff = self.root / "solutions" / path.parent.name
+            found.append(Assignment(path.parent, staff if staff.is_dir() else None))
+        return sorted(found, key=lambda each: (each.settings.number, each.name))
+
+    def assignment(self, name: str) -> Assignment:
+        known = {each.name: each for each in self.assignments()}
+        if name not in known:
+            raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(known)}.")
+        return known[name]
+
+
+def read_toml(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=kind)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def digest(files: Iterable[Path]) -> str:
+    """Of the files' contents, whichever line ends a checkout gave them."""
+    contents = (path.read_bytes().replace(b"\r\n", b"\n") for path in files)
+    return hashlib.sha256(b"\0".join(contents)).hexdigest()
+
+
+def load(path: Path) -> ModuleType:
+    """Import an assignment's file as part of a package, so that relative imports work in it."""
+    root = path.parents[1]
+    package = "_course_" + hashlib.sha256(bytes(root)).hexdigest()[:12]
+    sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(root)]
+    importlib.invalidate_caches()
+    return importlib.import_module(f"{package}.{path.parent.name}.{path.stem}")

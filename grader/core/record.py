@@ -1,0 +1,129 @@
+"""The result record: what grading produces, `results.json` stores and every output reads.
+
+Text in a record can come from a student, so each output escapes it.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+FORMAT = 1
+
+Verdict = Literal["correct", "follows", "wrong", "not attempted", "missing", "syntax error"]
+
+
+class Submission(Struct, frozen=True):
+    """One student's latest attempt: every script and notebook in it, by file name."""
+
+    student: str
+    files: dict[str, bytes]
+
+
+class Check(Struct, frozen=True):
+    """Points that a function earns by having a property on every case."""
+
+    name: str
+    function: str
+    points: float
+    sentence: str
+
+
+class Failure(Struct, omit_defaults=True):
+    """The first case on which a check failed. A hidden case has no name."""
+
+    check: str
+    sentence: str
+    observed: str
+    case: str | None = None
+
+
+class FunctionResult(Struct, omit_defaults=True):
+    score: float
+    max_score: float
+    status: Verdict
+    diagnosis: str | None
+    # Labels of the causes in `diagnosis`, equal for every student who made the same mistake.
+    causes: list[str] = []
+    # The student's own wrong helpers that this function calls.
+    follows: list[str] = []
+    failures: list[Failure] = []
+    # Line numbers in the listing, from 1: the definition, and the line that raised or is invalid.
+    span: tuple[int, int] | None = None
+    line: int | None = None
+    # What it printed on public cases, cut short.
+    printed: str = ""
+    # Set on a wrong function with no diagnosis; equal where two give the same answers.
+    behaviour: str | None = None
+
+
+class Override(Struct, omit_defaults=True):
+    """A TA's score, for one function or for the whole submission."""
+
+    score: float
+    comment: str
+    function: str | None = None
+    # The submission that the TA saw. `stale` is set while the current one differs.
+    digest: str | None = None
+    stale: bool = False
+
+
+class Result(Struct, omit_defaults=True):
+    student: str
+    status: Literal["graded", "needs attention", "no submission"]
+    # What counts: after overrides and the late penalty. Never a zero for a fault of the grader's.
+    score: float | None
+    max_score: float
+    functions: dict[str, FunctionResult]
+    # Why there is no score.
+    problem: str | None = None
+    # What was skipped while reading the file.
+    notes: list[str] = []
+    file: str | None = None
+    name: str | None = None
+    digest: str | None = None
+    submitted: datetime | None = None
+    days_late: float = 0.0
+    penalty: float = 0.0
+    overrides: list[Override] = []
+
+
+class Listing(Struct, frozen=True):
+    """A submission's code as numbered lines. `cells` maps a cell's first line to its number."""
+
+    lines: list[str] = []
+    cells: dict[int, int] = {}
+
+    def place(self, line: int) -> str:
+        """Say where a line is, as the student's editor counts."""
+        start = max((first for first in self.cells if first <= line), default=None)
+        if start is None:
+            return f"line {line}"
+        return f"cell {self.cells[start]}, line {line - start + 1}"
+
+
+class Graded(Struct):
+    """A result with the code that it speaks of."""
+
+    result: Result
+    listing: Listing
+
+
+class Attention(Struct):
+    """Something that a person has to look at. `entry` is a student or a path in the download."""
+
+    entry: str
+    cause: str
+
+
+class Results(Struct):
+    """`results.json`. The seed is null where only public checks ran."""
+
+    format: int
+    assignment: str
+    title: str
+    seed: int | None
+    confined: bool
+    checks: list[Check]
+    submissions: list[Result]
+    needs_attention: list[Attention]

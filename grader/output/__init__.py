@@ -1,0 +1,1 @@
+"""From results to the terminal, pages and other systems' files."""

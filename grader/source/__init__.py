@@ -1,0 +1,1 @@
+"""From a script or notebook to the definitions that the graded functions need."""

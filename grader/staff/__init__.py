@@ -1,0 +1,1 @@
+"""A class's output folder: stored results, late policy and overrides."""

@@ -1,0 +1,1 @@
+"""Student code, run in a process of its own."""
