@@ -81,6 +81,9 @@ class Result(Struct, omit_defaults=True):
     notes: list[str] = []
     file: str | None = None
     name: str | None = None
+    # The entry's name in the download, and the student's other ids there and on the roster.
+    origin: str | None = None
+    aliases: list[str] = []
     digest: str | None = None
     submitted: datetime | None = None
     days_late: float = 0.0
