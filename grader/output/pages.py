@@ -1,0 +1,114 @@
+"""Self-contained HTML: a page for each student and a report for staff."""
+
+import hashlib
+import html
+import re
+import unicodedata
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from grader.core.record import Graded, Listing, Results
+from grader.output.summary import number, passed, summarize
+from grader.output.text import printable
+
+# Leaves out the names that Windows keeps for devices. At most 4 bytes a character, of 255 allowed.
+PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w.@-]{0,47}")
+BACKTICKS = re.compile(r"`([^`\n]+)`")
+# A closing quote is optional, so that broken code is still read in one pass.
+COMMENT_OR_STRING = re.compile(
+    r"""#.*|\"\"\"(?s:.*?)(?:\"\"\"|\Z)|'''(?s:.*?)(?:'''|\Z)"""
+    r"""|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?"""
+)
+
+
+def page_name(student: str) -> str:
+    """The file name under `feedback/`.
+
+    An id that some file system would refuse, or confuse with another, gets its digest after a `~`.
+    """
+    folded = unicodedata.normalize("NFKC", student.upper().casefold())
+    if student == folded and PLAIN_NAME.fullmatch(student):
+        return f"{student}.html"
+    stem = re.sub(r"\W", "_", student[:48])
+    digest = hashlib.sha256(student.encode(errors="surrogatepass")).hexdigest()[:16]
+    return f"{stem}~{digest}.html"
+
+
+def student_page(results: Results, graded: Graded) -> str:
+    """One student's feedback. Nothing about the seed or the class reaches the template."""
+    result = graded.result
+    marks: dict[int, str] = {}
+    for function in result.functions.values():
+        if function.span and function.score < function.max_score:
+            marks |= dict.fromkeys(range(function.span[0], function.span[1] + 1), "marked")
+    marks |= {function.line: "fault" for function in result.functions.values() if function.line}
+    return render(
+        "student.html",
+        title=results.title,
+        public_only=results.seed is None,
+        worth={check.name: check.points for check in results.checks},
+        passes={
+            name: [c for c in results.checks if c.function == name and passed(c, function)]
+            for name, function in result.functions.items()
+        },
+        result=result,
+        listing=graded.listing,
+        rows=code_rows(graded.listing, marks),
+    )
+
+
+def class_report(results: Results) -> str:
+    """The staff's `report.html`, which links into `feedback/` beside it."""
+    links = {
+        result.student: "feedback/" + quote(page_name(result.student))
+        for result in results.submissions
+        if result.status != "no submission"
+    }
+    return render("report.html", results=results, summary=summarize(results), links=links)
+
+
+def code_rows(listing: Listing, marks: Mapping[int, str]) -> list[str]:
+    """The HTML of each line, numbered as in the student's editor. `marks` gives CSS classes."""
+    source = html.escape(printable("\n".join(listing.lines)), quote=False)
+    source = COMMENT_OR_STRING.sub(
+        lambda s: "<i>" + s[0].replace("\n", "</i>\n<i>") + "</i>", source
+    )
+    rows, first = [], 1
+    for line, text in enumerate(source.split("\n") if listing.lines else [], 1):
+        heading = ""
+        if line in listing.cells:
+            first, heading = line, f'<div class="cell">Cell {listing.cells[line]}</div>'
+        mark = f' class="{marks[line]}"' if line in marks else ""
+        rows.append(f'{heading}<div data-n="{line - first + 1}"{mark}>{text}</div>')
+    return rows
+
+
+def render(template: str, **values: object) -> str:
+    return TEMPLATES.get_template(template).render(values)
+
+
+def prose(text: str) -> Markup:
+    return Markup(BACKTICKS.sub(r"<code>\1</code>", html.escape(printable(text))))
+
+
+def shown(value: object) -> object:
+    """Whatever a template prints passes through here before it is escaped."""
+    if type(value) is str:
+        return printable(value)
+    return number(value) if isinstance(value, float) else value
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("grader.output"),
+    autoescape=True,
+    finalize=shown,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.filters["prose"] = prose
+TEMPLATES.filters["code"] = lambda rows: Markup(f'<div class="code">{"".join(rows)}</div>')

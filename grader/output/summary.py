@@ -1,0 +1,109 @@
+"""The class's statistics, for the report and the terminal."""
+
+import statistics
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from grader.core.record import Attention, Check, FunctionResult, Override, Result, Results
+from grader.output.text import printable
+
+TERMINAL_CAUSES = 5
+TERMINAL_ATTENTION = 10
+
+# Students who have something in common, by function and label, the largest group first.
+Groups = list[tuple[tuple[str, str], list[Result]]]
+
+
+@dataclass(frozen=True)
+class Summary:
+    scores: list[float]
+    mean: float | None
+    median: float | None
+    max_score: float
+    # Students in each tenth of the points, then those with full marks.
+    histogram: list[int]
+    # The share of checked submissions that passed each check, by function.
+    pass_rates: dict[str, list[tuple[Check, float]]]
+    mistakes: Groups
+    unexplained: Groups
+    attention: list[Attention]
+    absent: list[Result]
+    stale: list[tuple[Result, Override]]
+
+
+def passed(check: Check, function: FunctionResult) -> bool:
+    ran = function.status in ("correct", "follows", "wrong")
+    return ran and all(failure.check != check.name for failure in function.failures)
+
+
+def number(value: float) -> str:
+    return f"{round(value, 2):g}"
+
+
+def summarize(results: Results) -> Summary:
+    everyone = results.submissions
+    mistakes, unexplained = defaultdict(list), defaultdict(list)
+    scores, tenths = [], Counter[int]()
+    for result in everyone:
+        if result.score is not None and result.status != "no submission":
+            scores.append(result.score)
+            tenth = int(round(10 * result.score / (result.max_score or 1), 6))
+            tenths[min(max(tenth, 0), 10)] += 1
+        for name, function in result.functions.items():
+            for label in function.causes:
+                mistakes[name, label].append(result)
+            if function.behaviour is not None:
+                unexplained[name, function.behaviour].append(result)
+
+    checked = [result.functions for result in everyone if result.functions]
+    pass_rates = defaultdict(list)
+    for check in results.checks if checked else []:
+        passes = sum(passed(check, own[check.function]) for own in checked if check.function in own)
+        pass_rates[check.function].append((check, passes / len(checked)))
+
+    listed = {item.entry for item in results.needs_attention}
+    unlisted = [r for r in everyone if r.status == "needs attention" and r.student not in listed]
+    return Summary(
+        scores=scores,
+        mean=statistics.fmean(scores) if scores else None,
+        median=statistics.median(scores) if scores else None,
+        max_score=max((result.max_score for result in everyone), default=0),
+        histogram=[tenths[tenth] for tenth in range(11)],
+        pass_rates=dict(pass_rates),
+        mistakes=sorted(mistakes.items(), key=lambda group: (-len(group[1]), group[0])),
+        unexplained=sorted(unexplained.items(), key=lambda group: (-len(group[1]), group[0])),
+        attention=results.needs_attention
+        + [Attention(r.student, r.problem or "") for r in unlisted],
+        absent=[result for result in everyone if result.status == "no submission"],
+        stale=[(r, override) for r in everyone for override in r.overrides if override.stale],
+    )
+
+
+def summary_text(results: Results) -> str:
+    """A few plain lines for the terminal, with no final newline."""
+    summary = summarize(results)
+    lines = [
+        f"{results.title}: {len(summary.scores)} graded, {len(summary.attention)} to look at, "
+        f"{len(summary.absent)} not handed in"
+    ]
+    if summary.mean is not None and summary.median is not None:
+        lines.append(
+            f"Mean {number(summary.mean)}, median {number(summary.median)} "
+            f"of {number(summary.max_score)}; {summary.histogram[-1]} with full marks"
+        )
+    if results.seed is None:
+        lines.append("Only the public checks ran.")
+    if not results.confined:
+        lines.append("Student code ran without confinement.")
+    if summary.stale:
+        lines.append(f"Overrides whose submission has changed since: {len(summary.stale)}")
+    if summary.mistakes:
+        lines.append("Most common mistakes:")
+    for (function, label), students in summary.mistakes[:TERMINAL_CAUSES]:
+        lines.append(f"{len(students):6}  {function}: {label}")
+    if summary.attention:
+        lines.append("Needs attention:")
+    lines += [f"  {item.entry}: {item.cause}" for item in summary.attention[:TERMINAL_ATTENTION]]
+    if (more := len(summary.attention) - TERMINAL_ATTENTION) > 0:
+        lines.append(f"  and {more} more in the report")
+    return "\n".join(printable(line).replace("\n", r"\n") for line in lines)
