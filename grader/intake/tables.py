@@ -75,6 +75,8 @@ def read_table(path: Path, headings: Collection[str], encoding: str | None = Non
     delimiter, rows = readings[-which]
     if delimiter is None and len({rank[3] for rank in ranked if rank[0] == known}) > 1:
         raise UserError(f"{path} has such a table on several worksheets: put it all on one.")
+    if delimiter:  # Only now, since quotes look misplaced under a wrong delimiter.
+        _split(path, text, delimiter, strict=True)
     header, *body = rows[-at:]
     return Table(header.cells, [row for row in body if row.cells != header.cells], delimiter)
 
@@ -94,15 +96,18 @@ def read_text(path: Path, encoding: str | None) -> str:
         ) from None
 
 
-def _split(path: Path, text: str, delimiter: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+def _split(path: Path, text: str, delimiter: str, strict: bool = False) -> list[Row]:
+    file = io.StringIO(text, newline="")
+    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=strict)
     rows, line = [], 1
     try:
         for cells in reader:
             rows.append(Row(line, [cell.strip() for cell in cells]))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise UserError(f"{path}, line {line}: this is not CSV ({error}).") from None
+        raise UserError(
+            f"{path}, line {line}: a quote is misplaced or unclosed ({error})."
+        ) from None
     return [row for row in rows if any(row.cells)]
 
 

@@ -1,0 +1,45 @@
+"""Results as JUnit XML: a suite for each student, and a test case for each function."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from grader.core.record import Result, Results
+from grader.output.text import printable
+
+
+def junit_xml(results: Results) -> bytes:
+    root = Element("testsuites", name=results.assignment)
+    root.extend([_suite(result, results.seed is None) for result in results.submissions])
+    for element in (root, *root):
+        counted = {"tests": "testcase", "failures": "failure", "errors": "error"}
+        for attribute, tag in (counted | {"skipped": "skipped"}).items():
+            element.set(attribute, str(len(list(element.iter(tag)))))
+    indent(root)
+    xml: bytes = tostring(root, encoding="utf-8", xml_declaration=True)
+    return xml
+
+
+def _suite(result: Result, public_only: bool) -> Element:
+    student = printable(result.student)
+    suite = Element("testsuite", name=student)
+    properties = SubElement(suite, "properties")
+    checks = "public only" if public_only else "public and hidden"
+    for name, value in {
+        "score": result.score,
+        "max_score": result.max_score,
+        "checks": checks,
+    }.items():
+        if value is not None:
+            SubElement(properties, "property", name=name, value=str(value))
+    if result.score is None or not result.functions:
+        case = SubElement(suite, "testcase", classname=student, name="submission")
+        tag = "error" if result.status == "needs attention" else "skipped"
+        SubElement(case, tag, message=printable(result.problem or result.status))
+    for name, function in result.functions.items():
+        case = SubElement(suite, "testcase", classname=student, name=name)
+        if function.score < function.max_score:
+            points = f"{function.score:g} of {function.max_score:g}"
+            message = printable(f"{points}: {function.diagnosis or function.status}")
+            failure = SubElement(case, "failure", message=message, type=function.status)
+            details = (f"{each.sentence}\n{each.observed}" for each in function.failures)
+            failure.text = printable("\n\n".join(details))
+    return suite

@@ -1,0 +1,215 @@
+"""Grades as CSV and xlsx, in an LMS's own sheet, as JUnit XML and as a feedback zip."""
+
+import csv
+import io
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from openpyxl import load_workbook
+
+from grader.core.errors import UserError
+from grader.core.record import Check, Failure, FunctionResult, Result, Results
+from grader.output import sheets
+from grader.output.bundle import feedback_zip
+from grader.output.junit import junit_xml
+
+
+def result(student, score=7.5, **fields):
+    if score is None:
+        return Result(student, "needs attention", None, 10, {}, "Only a PDF.", **fields)
+    failures = [Failure("centres", "The data is centred.", "got <1> & \x1b")] * (score < 10)
+    function = FunctionResult(
+        score, 10, "wrong" if failures else "correct", None, failures=failures
+    )
+    return Result(student, "graded", score, 10, {"fit": function}, **fields)
+
+
+def results(*submissions):
+    checks = [Check("centres", "fit", 10, "The data is centred.")]
+    return Results(1, "pca", "PCA", 1, True, checks, list(submissions), [])
+
+
+def rows(data):
+    return list(csv.reader(io.StringIO(data.decode("utf-8-sig"), newline="")))
+
+
+def saved(folder, text, encoding="utf-8"):
+    (folder / "sheet.csv").write_bytes(text.encode(encoding))
+    return folder / "sheet.csv"
+
+
+def test_grades():
+    graded = results(result("007", name="学生甲"), result("20230001", None, name="=1+1"))
+    assert sheets.grades_csv(graded).decode() == (
+        "\ufeffstudent,name,status,score,max_score,fit,days_late,penalty,note\r\n"
+        "007,学生甲,graded,7.5,10,7.5,0,0,\r\n"
+        "20230001,'=1+1,needs attention,,10,,0,0,Only a PDF.\r\n"
+    )
+    sheet = load_workbook(io.BytesIO(sheets.grades_xlsx(graded))).active
+    assert list(sheet.values)[1:] == [
+        ("007", "学生甲", "graded", 7.5, 10, 7.5, 0, 0, None),
+        ("20230001", "=1+1", "needs attention", None, 10, None, 0, 0, "Only a PDF."),
+    ]
+    assert sheet["B3"].data_type == "s"
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(st.text(st.sampled_from("=+-@\t\r\n ,;\"'\0\ud800a甲"), min_size=1))
+def test_no_text_becomes_a_formula_or_breaks_a_file(text):
+    graded = results(result(text, name=text))
+    _, row = rows(sheets.grades_csv(graded))
+    assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in row)
+    assert row[3] == "7.5"
+    sheet = load_workbook(io.BytesIO(sheets.grades_xlsx(graded))).active
+    assert sheet["A2"].data_type == sheet["B2"].data_type == "s"
+    assert ElementTree.fromstring(junit_xml(graded)).get("failures") == "1"
+
+
+CANVAS = (
+    "\ufeffStudent,ID,SIS User ID,SIS Login ID,Section,Quiz (41),PCA (42),Current Score\r\n"
+    ",,,,,,Manual Posting,\r\n"
+    "    Points Possible,,,,,5.00,20.00,(read only)\r\n"
+    '"One, Student",101,007,s001,"A",1.00,{},80\r\n'
+    "学生甲,102,101,s002,A,,{},\r\n"
+    '"Three, Student",103,,s003,A,,3.00,\r\n'
+    '"Four, Student",104,,s004,A,,EX,\r\n'
+    '"Five, Student",105,,s005,A,,,'
+)
+
+
+def test_canvas(tmp_path):
+    graded = results(
+        result("101", origin="onestudent_101_9001_hw.py"),
+        result("other", 0, aliases=["S002"]),
+        result("s003", None),
+        result("s004"),
+        result("s999"),
+    )
+    data, warnings = sheets.canvas(graded, saved(tmp_path, CANVAS.format("", "1.00")))
+    assert data.decode() == CANVAS.format("15.00", "0.00")
+    assert warnings == [
+        "s003 has no score: Only a PDF.",
+        "s999 does not match exactly one row of the sheet.",
+        "105 (Five, Student), on line 8, has no result.",
+        "s004 is excused in the sheet, and stays so.",
+    ]
+
+
+def test_canvas_columns(tmp_path):
+    path = saved(tmp_path, CANVAS.format("", ""))
+    for column in ("quiz", "41", "Quiz (41)"):
+        assert rows(sheets.canvas(results(result("s001")), path, column)[0])[3][5] == "3.75"
+    with pytest.raises(UserError, match=r"--column: Quiz \(41\); PCA \(42\)"):
+        sheets.canvas(results(), path, "Exam")
+    with pytest.raises(UserError, match="no Points Possible"):
+        sheets.canvas(results(), saved(tmp_path, CANVAS.replace("20.00", "")))
+
+
+def test_a_doubtful_match_fills_in_nothing(tmp_path):
+    path = saved(tmp_path, CANVAS.format("", ""))
+    data, warnings = sheets.canvas(results(result("101"), result("s005"), result("105")), path)
+    assert data == path.read_bytes()
+    assert "101 does not match exactly one row of the sheet." in warnings
+    assert "s005 and 105 all match line 8: left as is." in warnings
+
+
+@pytest.mark.parametrize(
+    ("sheet", "score", "encoding"),
+    [
+        (
+            'Identifier,"Full name",Status,Grade,"Maximum Grade","Grade can be changed"\n'
+            '"Participant 11","Student One",Submitted,{},100.00,Yes\n',
+            "75.00",
+            None,
+        ),
+        (
+            "ID,Vollständiger Name,Status,Bewertung,Bestwertung,Änderbar\n"
+            'Teilnehmer/in11,Student One,Abgegeben,{},"20,00",Ja\n',
+            '"15,00"',
+            "cp1252",
+        ),
+        (
+            "标识符;全名;学号;状态;成绩;最高成绩;可更改\r\n"
+            "参与者11;学生甲;20230001;已提交;{};10;是\r\n参与者12;学生乙;11;已提交;10;10;是\r\n",
+            "7.50",
+            "gbk",
+        ),
+    ],
+)
+def test_moodle_in_any_language(tmp_path, sheet, score, encoding):
+    graded = results(result("s001", origin="Student One_11_assignsubmission_file"))
+    path = saved(tmp_path, sheet.format(""), encoding or "utf-8")
+    assert sheets.moodle(graded, path, encoding)[0].decode(encoding or "utf-8") == sheet.format(
+        score
+    )
+
+
+def test_the_wrong_sheet_is_refused(tmp_path):
+    path = saved(tmp_path, "student,name\ns001,Student One\n")
+    for fill in (sheets.canvas, sheets.moodle):
+        with pytest.raises(UserError, match="is no"):
+            fill(results(), path)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(
+    st.lists(st.text('a甲 ,;"\r\n\u2028', max_size=6), min_size=1, max_size=4),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_filling_changes_only_the_grades(tmp_path_factory, names, delimiter, end):
+    def sheet(grade):
+        writer = csv.writer(
+            file := io.StringIO(), delimiter=delimiter, lineterminator=end, quoting=csv.QUOTE_ALL
+        )
+        writer.writerow(["Identifier", "Full name", "Status", "Grade", "Maximum Grade", "Comments"])
+        writer.writerows([f"Participant {n}", a, a, grade, "2.00", a] for n, a in enumerate(names))
+        return file.getvalue()
+
+    graded = results(*(result(str(n)) for n in range(len(names))))
+    path = saved(tmp_path_factory.getbasetemp(), sheet(""))
+    assert sheets.moodle(graded, path) == (sheet("1.50").encode(), [])
+
+
+def test_brightspace():
+    origin = "271-442 - Student One - Dec 5, 2024 1149 AM - hw.py"
+    graded = results(result("007", origin=origin), result("271", origin=origin), result("s3", None))
+    data, warnings = sheets.brightspace(graded)
+    assert data == b"OrgDefinedId,PCA Points Grade,End-of-Line Indicator\r\n007,7.5,#\r\n"
+    assert [warning.split(":")[0] for warning in warnings] == [
+        "271 has no OrgDefinedId",
+        "s3 has no score",
+    ]
+
+
+def test_junit():
+    absent = Result("s004", "no submission", None, 10, {})
+    graded = results(result("s001", 10), result("s002"), result("s003", None), absent)
+    root = ElementTree.fromstring(junit_xml(graded))
+    assert [root.get(count) for count in ("tests", "failures", "errors", "skipped")] == list("4111")
+    failure = root.find("testsuite[@name='s002']/testcase[@name='fit']/failure")
+    assert failure.get("message") == "7.5 of 10: wrong"
+    assert failure.text == "The data is centred.\ngot <1> & \\x1b"
+
+
+def test_feedback_zip(tmp_path):
+    graded = results(
+        result("11", origin="学生甲_11_assignsubmission_file_"),
+        result("12", origin="Student Two_12_assignsubmission_file_hw.py"),
+        *map(result, ["../s003", "S004", "s004"]),
+    )
+    students = [each.student for each in graded.submissions]
+    pages = {student: tmp_path / str(n) for n, student in enumerate([*students, "report"])}
+    for student, page in pages.items():
+        page.write_text(student)
+    archive = ZipFile(io.BytesIO(feedback_zip(graded, pages)))
+    assert {name: archive.read(name).decode() for name in archive.namelist()} == {
+        "学生甲_11_assignsubmission_file_/feedback.html": "11",
+        "Student Two_12_assignsubmission_file_feedback.html": "12",
+        "_._s003.html": "../s003",
+        "S004.html": "S004",
+        "s004_.html": "s004",
+    }

@@ -1,0 +1,351 @@
+"""Downloads as each LMS and each teacher makes them, and entries that must be refused."""
+
+import io
+import os
+import stat
+import struct
+import tracemalloc
+import warnings
+from datetime import UTC, datetime
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.core.errors import NotASubmission, UserError
+from grader.intake import entries
+from grader.intake.download import read_download
+
+SHANGHAI = ZoneInfo("Asia/Shanghai")
+
+
+def zipped(files, method=ZIP_DEFLATED):
+    pairs = files.items() if isinstance(files, dict) else files
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"), ZipFile(file, "w", method) as archive:
+        for name, data in pairs:
+            archive.writestr(name, data)
+    return file.getvalue()
+
+
+def as_zip(folder, files):
+    path = folder / "in.zip"
+    path.write_bytes(files if isinstance(files, bytes) else zipped(files))
+    return path
+
+
+def as_folder(folder, files):
+    for name, data in files.items():
+        path = folder / "in" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return folder / "in"
+
+
+@pytest.fixture(params=["folder", "zip", "wrapped zip"])
+def make(request, tmp_path):
+    wrap = "week 3/" if request.param == "wrapped zip" else ""
+    save = as_folder if request.param == "folder" else as_zip
+    return lambda files: save(tmp_path, {wrap + name: data for name, data in files.items()})
+
+
+def read(path, **options):
+    """Each student's files or refusal, their attempts, and the needs-attention list."""
+    work = {}
+    with read_download(path, **options) as download:
+        for attempt in download.attempts:
+            try:
+                files = attempt.read().files
+                work[attempt.student] = {name: data.decode() for name, data in files.items()}
+            except NotASubmission as error:
+                work[attempt.student] = str(error)
+    attempts = {attempt.student: attempt for attempt in download.attempts}
+    return work, attempts, {each.entry: each.cause for each in download.attention}
+
+
+def test_files_folders_and_inner_zips(make):
+    work, attempts, attention = read(
+        make(
+            {
+                "s001.py": "a",
+                "s001.ipynb": "b",
+                "s002/src/HW.PY": "c",
+                "s002/old/HW.PY": "d",
+                "s002/.ipynb_checkpoints/hw-checkpoint.ipynb": "",
+                "s003.zip": zipped({"hw/hw.py": "e", "__MACOSX/hw/._hw.py": "", "data.csv": ""}),
+                "s004.pdf": "",
+                "s005/.DS_Store": "",
+                "s006.tar.gz": "",
+                "README.txt": "",
+            }
+        )
+    )
+    assert work == {
+        "s001": {"s001.ipynb": "b", "s001.py": "a"},
+        "s002": {"old/HW.PY": "d", "src/HW.PY": "c"},
+        "s003": {"hw.py": "e"},
+        "s004": "There is no .py or .ipynb file, only s004.pdf.",
+        "s005": "There is no .py or .ipynb file, nor any other file.",
+        "s006": "There is no .py or .ipynb file, only s006.tar.gz.",
+    }
+    assert list(attention) == ["README.txt"]
+    assert attempts["s001"].submitted is None
+
+
+def test_canvas(make):
+    work, attempts, attention = read(
+        make(
+            {
+                "onestudent_101_9001_hw.py": "old",
+                "onestudent_LATE_101_9007_hw-1.py": "new",
+                "twostudent_102_9002_my_12_345_LATE_1.py": "b",
+                "LATE_anon_103_9003_part-1.py": "c",
+                "LATE_anon_103_9004_part-2.py": "d",
+            }
+        )
+    )
+    assert work == {
+        "101": {"hw-1.py": "new"},
+        "102": {"my_12_345_LATE_1.py": "b"},
+        "103": {"part-1.py": "c", "part-2.py": "d"},
+    }
+    assert [each.late for each in attempts.values()] == [True, False, True]
+    assert [each.name for each in attempts.values()] == ["onestudent", "twostudent", None]
+    assert not attention
+
+
+def test_moodle(make):
+    work, attempts, _ = read(
+        make(
+            {
+                "Student One_11_assignsubmission_file_/hw.py": "a",
+                "Student One_11_assignsubmission_onlinetext_/onlinetext.html": "",
+                "学生甲_12_assignsubmission_file/hw.py": "b",
+                "学生甲_12_assignsubmission_file/timestamp.txt": "2020-01-01 00:00:00",
+                "Student One_13_assignsubmission_file_my_hw.py": "c",
+            }
+        )
+    )
+    assert work == {"11": {"hw.py": "a"}, "12": {"hw.py": "b"}, "13": {"my_hw.py": "c"}}
+    assert attempts["11"].origin == "Student One_11_assignsubmission_file_"
+    assert (attempts["12"].name, attempts["12"].submitted) == ("学生甲", None)
+
+
+def test_blackboard(make):
+    files = {
+        "HW_1_a_b_attempt_2024-12-05-09-00-00_old.py": "old",
+        "HW_1_a_b_attempt_2024-12-05-11-49-07_hw.py": "new",
+        "HW_1_a_b_attempt_2024-12-05-11-49-07.txt": "Name: Student One (a_b)\r\nAssignment: HW 1",
+        "HW_1_c_b_attempt_2024-12-04-10-00-00_hw.py": "other",
+    }
+    work, attempts, _ = read(make(files), zone=SHANGHAI)
+    assert work == {"a_b": {"hw.py": "new"}, "c_b": {"hw.py": "other"}}
+    assert attempts["a_b"].submitted == datetime(2024, 12, 5, 3, 49, 7, tzinfo=UTC)
+    assert attempts["a_b"].name == "Student One"
+
+
+def test_brightspace(make):
+    files = {
+        "271-442 - Student One - Dec 5, 2024 1149 AM - old.py": "old",
+        "271-442 - Student One - Dec 5, 2024 110 PM - hw - 2024 v2.py": "new",
+        "272-442 - Student Two-Three - Dec 15, 2024 1205 AM/hw.py": "new",
+        "272-442 - Student Two-Three - Dec 9, 2024 900 PM/hw.py": "old",
+        "273-442 - Student Four - 5 déc. 2024 1149 - hw.py": "c",
+        "index.html": "",
+    }
+    work, attempts, attention = read(make(files))
+    assert work == {
+        "271": {"hw - 2024 v2.py": "new"},
+        "272": {"hw.py": "new"},
+        "273": {"hw.py": "c"},
+    }
+    assert [each.submitted for each in attempts.values()] == [
+        datetime(2024, 12, 5, 13, 10, tzinfo=UTC),
+        datetime(2024, 12, 15, 0, 5, tzinfo=UTC),
+        None,
+    ]
+    assert attention == {"273": "The time of submission cannot be read: 5 déc. 2024 1149."}
+
+
+def test_student_numbers_with_chinese_names(make):
+    files = ["20230001_学生甲_hw1.py", "学生乙-00230002.py", "PB230003学生丙作业1.py"]
+    work, attempts, _ = read(
+        make(dict.fromkeys([*files, "99999_学生丁.py", "99999_学生戊.py"], ""))
+    )
+    assert "may not be one student's" in work.pop("99999")
+    assert {student: attempts[student].name for student in work} == {
+        "00230002": "学生乙",
+        "20230001": "学生甲",
+        "PB230003": "学生丙",
+    }
+
+
+@pytest.mark.parametrize(
+    ("stamp", "hour"), [("", 11), (".5 UTC", 11), (" +0800", 3), ("-05:00", 16), (" CST", 3)]
+)
+def test_nbgrader(make, stamp, hour):
+    files = {
+        "submitted/s001/pca/hw.ipynb": "a",
+        "submitted/s001/pca/timestamp.txt": f"2024-12-05 11:49:00{stamp}\n",
+        "submitted/s001/ridge/hw.ipynb": "b",
+        "submitted/s002/ridge/hw.ipynb": "c",
+        "submitted/s003/pca/hw.ipynb": "d",
+        "submitted/s003/pca/timestamp.txt": "2024-12-05 11:49:00 PST",
+        "source/pca/hw.ipynb": "",
+        "gradebook.db": "",
+    }
+    work, attempts, attention = read(make(files), assignment="pca", zone=SHANGHAI)
+    assert work == {
+        "s001": {"hw.ipynb": "a"},
+        "s002": "s002 has the folders ridge, but none named pca.",
+        "s003": {"hw.ipynb": "d"},
+    }
+    assert attempts["s001"].submitted.astimezone(UTC).hour == hour
+    assert "PST is not the course's time zone" in attention["s003"]
+
+
+@pytest.mark.parametrize(
+    ("files", "students"),
+    [
+        (["s001.py"], ["s001"]),
+        (["s001/hw.py", "s001/helpers.py"], ["s001"]),
+        (["s001/src/hw.py"], ["s001"]),
+        (["first/hw.py"], ["first"]),
+        (["all/s001.py"], ["s001"]),
+        (["submissions/first.py"], ["first"]),
+        (["all/first/hw.py"], ["first"]),
+        (["all/first.py", "all/second.py", "notes.txt"], ["first", "second"]),
+        (["cs229/s001.py", "cs229/s002.py"], ["s001", "s002"]),
+        (["first/ps1/hw.py", "first/ps1/timestamp.txt"], ["first"]),
+        (["Student One_11_assignsubmission_file/hw.py"], ["11"]),
+    ],
+)
+def test_a_sole_folder_is_the_class_or_its_only_student(tmp_path, files, students):
+    work, _, _ = read(as_zip(tmp_path, dict.fromkeys(files, "")))
+    assert list(work) == students
+    assert all(isinstance(files, dict) for files in work.values())
+
+
+def test_one_file(tmp_path):
+    assert read(as_folder(tmp_path, {"s001.py": "a"}) / "s001.py")[0] == {"s001": {"s001.py": "a"}}
+
+
+def test_pattern(make):
+    path = make({"hw1-s001.py": "a", "hw1-s002 (2).py": "b", "other.py": ""})
+    work, _, attention = read(path, pattern=r"hw1-(?P<student>\w+)")
+    assert list(work) == ["s001", "s002"]
+    assert attention == {"other.py": "The name does not match --pattern."}
+    for pattern in ("(", "hw1"):
+        with pytest.raises(UserError, match="--pattern"):
+            read(path, pattern=pattern)
+
+
+def test_nobody_is_merged_silently(tmp_path):
+    files = [("s001.py", "a"), ("s001.py", "b"), ("S002.py", "c"), ("s002.py", "d")]
+    files += [("group/s003.py", ""), ("group/s004.py", "")]
+    work, _, attention = read(as_zip(tmp_path, files))
+    assert work["s001"] == "Two different files are named s001.py."
+    assert (work["S002"], work["s002"]) == ({"S002.py": "c"}, {"s002.py": "d"})
+    assert "several students (s003, s004)" in work["group"]
+    assert list(attention) == ["S002", "s002"]
+
+
+WORDS = st.sampled_from(["s001", "a", "b", "wrong", "mutant", "1", "001", "02", "hw1", "LATE"])
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.sets(st.lists(WORDS, min_size=1, max_size=5).map("_".join), min_size=1, max_size=8))
+def test_ordinary_stems_are_ids(tmp_path_factory, stems):
+    path = as_zip(tmp_path_factory.getbasetemp(), {f"{stem}.py": stem for stem in stems})
+    assert read(path)[0] == {stem: {f"{stem}.py": stem} for stem in stems}
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.tuples(st.integers(0, 999), st.integers(0, 255)), max_size=4), st.booleans())
+def test_damage_gives_a_message_or_the_true_content(tmp_path_factory, changes, inner):
+    data = bytearray(zipped({"s001.py": "x = 1\n" * 9}))
+    for at, value in changes:
+        data[at % len(data)] = value
+    files = {"s001.zip": bytes(data), "s002.py": "x = 1\n" * 9} if inner else bytes(data)
+    try:
+        work = read(as_zip(tmp_path_factory.getbasetemp(), files))[0]
+    except UserError:
+        assert not inner
+    else:
+        contents = [set(each.values()) for each in work.values() if isinstance(each, dict)]
+        assert contents == [{"x = 1\n" * 9}] * max(len(contents), inner)
+
+
+def test_gbk_names(tmp_path):
+    data = zipped({"20230001_??????.py": "a"}).replace(b"??????", "学生甲".encode("gbk"))
+    with pytest.raises(UserError, match="--encoding"):
+        read(as_zip(tmp_path, data))
+    assert read(as_zip(tmp_path, data), encoding="gbk")[1]["20230001"].name == "学生甲"
+    assert list(read(as_zip(tmp_path, {"s001.zip": data}))[0]["s001"].values()) == ["a"]
+
+
+def test_refusals_in_a_zip(tmp_path):
+    link = ZipInfo("s002.py")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    locked = bytearray(zipped({"hw.py": "a"}))
+    locked[locked.index(b"PK\1\2") + 8] |= 1
+    nested = zipped({"hw.py": "a"})
+    for _ in range(3):
+        nested = zipped({"more.zip": nested})
+    escapes = ["../up.py", "/root.py", "C:\\drive.py", "s001/../../up.py"]
+    files = dict.fromkeys(escapes, "") | {
+        "s001.py": "a",
+        link: "s001.py",
+        "s003.zip": zipped({"hw.py": "", "..\\up.py": ""}),
+        "s004.zip": "no zip",
+        "s005.zip": bytes(locked),
+        "s006.zip": nested,
+        "s007.zip": zipped({"hw.py": "a"}, ZIP_BZIP2),
+        "s008.zip": zipped({f"{n}.py": "" for n in range(entries.FILES)}),
+    }
+    work, _, attention = read(as_zip(tmp_path, files))
+    assert work.pop("s001") == {"s001.py": "a"}
+    causes = ["link", "leads out", "damaged", "encrypted", "limit of 3", "Deflate", "limit of 500"]
+    for refusal, cause in zip(work.values(), causes, strict=True):
+        assert cause in refusal
+    assert list(attention) == escapes
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
+def test_refusals_in_a_folder(tmp_path):
+    folder = as_folder(tmp_path, {"s001/hw.py": "a"})
+    (folder / "s002.py").symlink_to(folder / "s001/hw.py")
+    (folder / "s003").symlink_to(folder / "s001")
+    os.mkfifo(folder / "s004.py")
+    assert read(folder)[0] == {
+        "s001": {"hw.py": "a"},
+        "s002": "s002.py is a link, and links are not followed.",
+        "s003": "s003 is a link, and links are not followed.",
+        "s004": "s004.py is a pipe or a device, not a file.",
+    }
+    with pytest.raises(UserError, match="not a folder, a zip"):
+        read(folder / "s004.py")
+
+
+def test_a_large_notebook_is_read_and_a_bomb_is_not(tmp_path):
+    honest = zipped({"s001.ipynb": bytes(50 * 2**20)})
+    with read_download(as_zip(tmp_path, honest)) as download:
+        assert len(download.attempts[0].read().files["s001.ipynb"]) == 50 * 2**20
+    tracemalloc.start()
+    try:
+        for claimed, cause in [(2**31, "limit of 128 MB"), (10, "damaged")]:
+            data = bytearray(honest)
+            struct.pack_into("<I", data, data.rindex(b"PK\1\2") + 24, claimed)
+            assert cause in read(as_zip(tmp_path, bytes(data)))[0]["s001"]
+        assert tracemalloc.get_traced_memory()[1] < 5 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_no_download(tmp_path):
+    with pytest.raises(UserError, match="no submissions"):
+        read(tmp_path)
+    with pytest.raises(UserError, match="damaged"):
+        read(as_zip(tmp_path, b"no zip"))
