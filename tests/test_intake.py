@@ -228,6 +228,12 @@ def test_a_sole_folder_is_the_class_or_its_only_student(tmp_path, files, student
     assert all(isinstance(files, dict) for files in work.values())
 
 
+def test_a_class_folder_named_like_a_student_is_pointed_out(tmp_path):
+    path = as_zip(tmp_path, {"cs229/first.py": "", "cs229/second.py": ""})
+    assert "read as one student's" in read(path)[2]["cs229"]
+    assert list(read(path, pattern=r"(\w+)\.py")[0]) == ["first", "second"]
+
+
 def test_one_file(tmp_path):
     assert read(as_folder(tmp_path, {"s001.py": "a"}) / "s001.py")[0] == {"s001": {"s001.py": "a"}}
 

@@ -26,7 +26,7 @@ def listed(path, encoding=None):
 @pytest.mark.parametrize(
     "text",
     [
-        "student,name\n007,学生甲\ns002,Student Two",
+        "student,name\n007,学生甲\ns002,Student Two\n---\nTotal:,2",
         '\ufeff"Student_ID";NAME\r\n007;学生甲\r\n;\r\n\r\n s002 ; "Student Two"\r\n',
         "名单, 秋季, 一班\n\n序号\t姓 名\t学号\n1\t学生甲\t'007\n2\tStudent Two\ts002\n",
         "sep=;\nid;name\r007;学生甲\rid;name\rs002;Student Two\rs002;Student Two\r",

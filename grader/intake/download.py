@@ -86,6 +86,9 @@ def read_download(
                 cause = "Another id differs only in letter case. They were kept as two students."
                 attention.append(Attention(student, cause))
             download.attempts.append(attempt)
+        if len(groups) == 1 and not tree.nbgrader and layout.may_be_a_class(*group[0]):
+            cause = "This folder was read as one student's. If it holds the class, give --pattern."
+            attention.append(Attention(student, cause))
         if not download.attempts and not attention:
             raise UserError(f"There are no submissions in {path}.")
         download.push(opened.pop_all())

@@ -105,6 +105,12 @@ def _wraps(folder: Item, pattern: re.Pattern[str] | None, assignment: str | None
     return len({child.stem for child in work}) > 1 or any(child.is_folder for child in work)
 
 
+def may_be_a_class(label: Label, folder: Item) -> bool:
+    """`cs229/` with two scripts in it looks just like `s001/` with two."""
+    work = [child for child in items(folder.inside) if child.may_be_work]
+    return not (label.system or label.name) and len({child.stem for child in work}) > 1
+
+
 def by_student(
     level: list[Item], pattern: re.Pattern[str] | None, attention: list[Attention]
 ) -> dict[str, list[tuple[Label, Item]]]:

@@ -19,6 +19,7 @@ IDS = (
 NAMES = ("name", "姓名", "full name", "student name", "学生姓名", "sortable name")
 FIRST = ("first name", "given name", "名", "名字")
 LAST = ("last name", "surname", "family name", "姓", "姓氏")
+NOBODY = ("", "pointspossible", "total", "合计", "总计")
 HEADINGS = (*IDS, *NAMES, *FIRST, *LAST)
 
 
@@ -97,8 +98,8 @@ def list_people(path: Path, table: Table) -> list[tuple[Row, Person]]:
         chinese = re.fullmatch(r"[\u3400-\u9fff]+", family + given)
         name = row.get(names[0]) if names else family + given if chinese else f"{given} {family}"
         own = [each for column in ids for each in _read_id(path, row, column)]
-        if own or (name.strip() and heading(name) != "pointspossible"):
-            main, *aliases = dict.fromkeys(own or [name.strip()])
+        main, *aliases = dict.fromkeys(own or [name.strip()])
+        if heading(main) not in NOBODY:
             people.append((row, Person(main, name.strip() or None, aliases)))
     return people
 

@@ -67,11 +67,8 @@ def read_table(path: Path, headings: Collection[str], encoding: str | None = Non
     ]
     known, width, at, which = max(ranked, default=(0, 0, 0, 0))
     if not width or (wanted and not known):
-        expected = ", ".join(list(headings)[:8]) or "any"
-        raise UserError(
-            f"{path} has no header row with a heading such as: {expected}. "
-            "If it has one, check --encoding."
-        )
+        such = f" with a heading such as: {', '.join(list(headings)[:8])}" if wanted else ""
+        raise UserError(f"{path} has no header row{such}. If it has one, check --encoding.")
     delimiter, rows = readings[-which]
     if delimiter is None and len({rank[3] for rank in ranked if rank[0] == known}) > 1:
         raise UserError(f"{path} has such a table on several worksheets: put it all on one.")

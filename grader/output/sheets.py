@@ -5,6 +5,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 from pathlib import Path
 
 from grader.core.errors import UserError
@@ -98,7 +99,7 @@ def canvas(
     named = {
         at: {heading(title), heading(match[1]), match[2]}
         for at, title in enumerate(table.header)
-        if (match := re.fullmatch(r"(.*)\((\d+)\)", title, re.S))
+        if (match := re.fullmatch(r"(.*)[(（](\d+)[)）]", title, re.S))
     }
     key = table.column("ID")
     if key is None or not named:
@@ -110,10 +111,12 @@ def canvas(
     if len(chosen) != 1:
         titles = "; ".join(table.header[at] for at in named)
         raise UserError(f"Choose the assignment in {template} with --column: {titles}.")
-    points = next((row for row in table.rows if "pointspossible" in map(heading, row.cells)), None)
-    if points is None or not _amount(points.get(chosen[0])):
+    # "Points Possible" is the row with a number among those above the first student.
+    above = takewhile(lambda row: not row.get(key).isdecimal(), table.rows)
+    points = next((row for row in above if _amount(row.get(chosen[0]))), None)
+    if points is None:
         raise UserError(f"{template} has no Points Possible for {table.header[chosen[0]]}.")
-    ids = {row.line: row.get(key) for row in table.rows if row.get(key)}
+    ids = {row.line: row.get(key) for row in table.rows if row.get(key).isdecimal()}
     places, warnings = _place(results, template, table, ids, "Canvas")
     for row, result in places:
         if row.get(chosen[0]).upper() == "EX":
