@@ -111,12 +111,13 @@ def canvas(
     if len(chosen) != 1:
         titles = "; ".join(table.header[at] for at in named)
         raise UserError(f"Choose the assignment in {template} with --column: {titles}.")
+    ids = {row.line: row.get(key).removesuffix(".0") for row in table.rows}
+    ids = {line: each for line, each in ids.items() if each.isdecimal()}
     # "Points Possible" is the row with a number among those above the first student.
-    above = takewhile(lambda row: not row.get(key).isdecimal(), table.rows)
+    above = takewhile(lambda row: row.line not in ids, table.rows)
     points = next((row for row in above if _amount(row.get(chosen[0]))), None)
     if points is None:
         raise UserError(f"{template} has no Points Possible for {table.header[chosen[0]]}.")
-    ids = {row.line: row.get(key) for row in table.rows if row.get(key).isdecimal()}
     places, warnings = _place(results, template, table, ids, "Canvas")
     for row, result in places:
         if row.get(chosen[0]).upper() == "EX":
