@@ -1,5 +1,107 @@
-"""Commands for student."""
+"""Commands for students."""
+
+import secrets
+import sys
+from pathlib import Path
 
 import click
 
-COMMANDS: list[click.Command] = []
+from grader.cli.options import FILE, FOLDER, course_option
+from grader.core.course import Course
+from grader.core.errors import UserError
+from grader.output.text import printable
+
+assignment_option = click.option(
+    "--assignment", "name", metavar="NAME", help="By default, told from the functions in the file."
+)
+
+
+@click.command("list")
+@course_option
+def list_assignments(course: Course) -> None:
+    """Show the assignments."""
+    for each in course.assignments():
+        click.echo(f"{each.name:<25} {each.settings.title}")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--notebook", is_flag=True, help="Work in a notebook instead of a script.")
+@click.option("--into", type=FOLDER, default=".", help="By default, the current folder.")
+@course_option
+def start(name: str, notebook: bool, into: Path, course: Course) -> None:
+    """Get an assignment's handout and starter. Nothing is overwritten."""
+    from grader.practice.start import start
+
+    written = start(course.assignment(name), into, notebook)
+    for path, is_new in written.items():
+        click.echo(f"{'wrote' if is_new else 'kept '} {path}")
+    click.echo(
+        f"Read {into / name}.md, fill in the functions, then: grader check {next(iter(written))}"
+    )
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@assignment_option
+@click.option("-f", "--function", "functions", multiple=True, metavar="NAME", help="Only this one.")
+@click.option("--watch", is_flag=True, help="Check again each time the file is saved.")
+@click.option("--pdb", "debug", is_flag=True, help="Open the debugger on the first failing input.")
+@click.option("--hidden", is_flag=True, help="Staff: add the hidden checks from solutions/.")
+@course_option
+def check(
+    file: Path,
+    name: str | None,
+    functions: tuple[str, ...],
+    watch: bool,
+    debug: bool,
+    hidden: bool,
+    course: Course,
+) -> None:
+    """Score one script or notebook and say what is wrong.
+
+    Exits with 0 on full marks, 1 below them, and 2 if the file cannot be graded.
+    """
+    from grader.grading.setup import Setup
+    from grader.practice import files
+    from grader.worker import confine
+
+    assignment = files.assignment_of(file, course, name)
+    setup = Setup(assignment, secrets.randbits(32) if hidden else None, confine.available())
+    sandbox = setup.sandbox()
+    # The worker imports NumPy on one core while this process imports it and pytest on another.
+    sandbox.warm()
+    click.get_current_context().call_on_close(sandbox.close)
+
+    from grader.grading.grader import Grader
+    from grader.practice import session
+
+    grader = Grader(setup, sandbox)
+    if watch:
+        session.watch(grader, file, functions, debug)
+    sys.exit(0 if session.check(grader, file, functions, debug) else 1)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@assignment_option
+@click.option("--full", is_flag=True, help="Use the lecture's sizes instead of quick ones.")
+@click.option("--figure", type=click.Path(path_type=Path), help="By default, beside the file.")
+@course_option
+def run(file: Path, name: str | None, full: bool, figure: Path | None, course: Course) -> None:
+    """Reproduce the lecture demo with your own functions."""
+    from grader.practice import files
+    from grader.practice.lab import Lab
+
+    assignment = files.assignment_of(file, course, name)
+    figure = figure or file.with_name(f"my_{assignment.name}.png")
+    if figure.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise UserError("The figure's name has to end in .png, .pdf or .svg.")
+    click.secho(f"{assignment.settings.title}\n", bold=True)
+    lab = Lab(assignment, file, full)
+    lab.run(figure)
+    if lab.drawn is not None:
+        click.echo(f"\nFigure: {printable(str(figure))}")
+
+
+COMMANDS: list[click.Command] = [list_assignments, start, check, run]

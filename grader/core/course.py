@@ -26,7 +26,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     functions: list[str]
     question: str
     number: int = 0
-    imports: list[str] = ["numpy"]
+    imports: list[str] = msgspec.field(default_factory=lambda: ["numpy"])
     seconds: float = 3.0
     megabytes: int = 512
 
@@ -55,6 +55,15 @@ class Assignment:
         body = ast.parse(self.starter).body
         return {node.name: node.args for node in body if isinstance(node, ast.FunctionDef)}
 
+    @cached_property
+    def parameters(self) -> dict[str, list[str]]:
+        return {name: [arg.arg for arg in args.args] for name, args in self.signatures.items()}
+
+    @cached_property
+    def siblings(self) -> list["Assignment"]:
+        """Every assignment of the same course, this one included."""
+        return [Assignment(path.parent) for path in self.public.parent.glob("*/assignment.toml")]
+
     def generated(self, name: str) -> Path:
         if not (self.public / name).exists():
             raise UserError(f"{self.name} has no {name} yet: run `grader build {self.name}`.")
@@ -70,7 +79,9 @@ class Assignment:
         folders = [ENGINE, self.public, *([self.staff] if self.staff else [])]
         files = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
         shared = [path for folder in folders[1:] for path in sorted(folder.parent.glob("*.py"))]
-        return digest([*files, *shared, *self.public.glob("*.toml"), *self.public.glob("*.msgpack")])
+        return digest(
+            [*files, *shared, *self.public.glob("*.toml"), *self.public.glob("*.msgpack")]
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,178 @@
+"""Prove an assignment's checks fair and sharp, by grading submissions whose worth is known."""
+
+import contextlib
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from grader.authoring import variants
+from grader.authoring.build import is_stale
+from grader.authoring.impostors import impostors
+from grader.authoring.mutants import mutants
+from grader.core.course import Assignment, read_toml
+from grader.core.errors import UserError
+from grader.core.record import Result, Submission
+from grader.grading.exam import Exam
+from grader.grading.grader import Grader, Setup
+from grader.source.cells import Cell
+from grader.source.program import read_program
+from grader.worker import confine
+from grader.worker.runner import Runner
+
+MIN_METHODS = 3
+# A function of one statement is trivial: there are not three truly different ways to write it.
+MIN_METHODS_IF_TRIVIAL = 1
+NEXT_TO_NOTHING = 0.1
+
+
+@dataclasses.dataclass
+class Report:
+    facts: list[str] = dataclasses.field(default_factory=list)
+    problems: list[str] = dataclasses.field(default_factory=list)
+
+
+def audit_all(assignments: list[Assignment], seeds: int) -> Iterator[tuple[Assignment, Report]]:
+    with ProcessPoolExecutor(min(len(assignments), os.cpu_count() or 1)) as pool:
+        yield from zip(assignments, pool.map(audit, assignments, [seeds] * len(assignments)))
+
+
+def audit(assignment: Assignment, seeds: int) -> Report:
+    if is_stale(assignment):
+        raise UserError(f"{assignment.name} has changed: run `grader build {assignment.name}`.")
+    with Grader(Setup(assignment, 0, confine.available())) as grader, np.errstate(all="ignore"):
+        run = Audit(grader)
+        for problems in (
+            run.idlers(),
+            run.mistakes(),
+            run.mutants(),
+            run.checks(),
+            run.methods(seeds),
+        ):
+            run.report.problems += problems
+    return run.report
+
+
+class Audit:
+    """Each proof adds a fact to the report and yields what is wrong."""
+
+    def __init__(self, grader: Grader):
+        self.report = Report()
+        self._grader, self._assignment = grader, grader.setup.assignment
+        self._solution = variants.solution(self._assignment)
+        self._tests = [test for paper in grader.papers.values() for test in paper.tests]
+        # For each wrong submission, the tests that it fails.
+        self._caught: list[set[str]] = []
+
+    def idlers(self) -> Iterator[str]:
+        starter = self._grade(self._assignment.starter)
+        if any(each.status != "not attempted" for each in starter.functions.values()):
+            yield "The starter has to read as not attempted."
+        count = 0
+        for name, paper in self._grader.papers.items():
+            for label, text in impostors(paper):
+                count += 1
+                if (
+                    score := self._grade(text, [name]).functions[name].score
+                ) > NEXT_TO_NOTHING * paper.max_score:
+                    yield f"{name} earns {score:g} by returning {label}."
+        self.report.facts.append(f"the starter, and {count} functions that do no work")
+
+    def mistakes(self) -> Iterator[str]:
+        mistakes = variants.mistakes(self._assignment)
+        for name in self._grader.papers.keys() - {each.function for each in mistakes}:
+            yield f"{name} has no known mistake."
+        for mistake in mistakes:
+            title, label = f"{mistake.function}.{mistake.label}", mistake.label.replace("_", " ")
+            results = self._grade(mistake.text).functions
+            own = results.pop(mistake.function)
+            if own.score == own.max_score:
+                yield f"{title} loses no points."
+            elif own.causes[:1] != [label]:
+                yield f"{title} is diagnosed as {own.causes}."
+            for name, other in results.items():
+                # A helper that raises or returns a placeholder passes on no credit, by design.
+                if other.score < other.max_score and "uses a failing helper" not in other.causes:
+                    yield f"{title} costs points in {name} too."
+            self._caught.append(self._failing(mistake.text, [mistake.function]))
+        self.report.facts.append(f"{len(mistakes)} known mistakes")
+
+    def mutants(self) -> Iterator[str]:
+        path = self._assignment.private("equivalent.toml")
+        excused = read_toml(path, dict[str, str]) if path.exists() else {}
+        every = list(mutants(self._solution, list(self._grader.papers)))
+        survivors = []
+        for mutant in every:
+            names = (
+                [mutant.function] if mutant.function in self._grader.papers else self._grader.papers
+            )
+            if failing := self._failing(mutant.text, names):
+                self._caught.append(failing)
+            else:
+                survivors.append(mutant.line)
+        for line in dict.fromkeys(survivors):
+            if not excused.get(line):
+                yield f"No check notices this mutant. Add a case, or a reason to {path.name}: {line}"
+        for line in excused.keys() - set(survivors):
+            yield f"{path.name} lists a line that is no surviving mutant: {line}"
+        killed = len(every) - len(survivors)
+        self.report.facts.append(
+            f"{len(every)} mutants: {killed} killed, {len(survivors)} survive as equivalent"
+        )
+
+    def checks(self) -> Iterator[str]:
+        for test in self._tests:
+            if not any(test.item.nodeid in failing for failing in self._caught):
+                yield f"{test.item.name} catches no mistake and no mutant."
+        identities = {test.item.nodeid for test in self._tests if test.marker.is_identity}
+        caught = sum(bool(failing & identities) for failing in self._caught)
+        self.report.facts.append(
+            f"{len(self._tests)} tests; the {len(identities)} identities alone, with no reference "
+            f"values, catch {caught} of {len(self._caught)} mistakes and killed mutants"
+        )
+
+    def methods(self, seeds: int) -> Iterator[str]:
+        methods = variants.methods(self._assignment)
+        for name in self._grader.papers:
+            bodies = {variants.code_of(text, name) for text in methods.values()} - {None}
+            bodies -= {variants.code_of(self._solution, name)}
+            is_trivial = len(variants.definitions(self._solution)[name].body) <= 2
+            if len(bodies) < (needed := MIN_METHODS_IF_TRIVIAL if is_trivial else MIN_METHODS):
+                yield f"{name} has {len(bodies)} other correct methods, and needs {needed}."
+        unfair = {}
+        for seed in range(seeds):
+            self._grader.reseed(seed)
+            for label, text in {"solution": "", **methods}.items():
+                for name, result in self._grade(f"{self._solution}\n{text}").functions.items():
+                    if result.status != "correct":
+                        why = result.diagnosis or result.failures[0].observed
+                        checks = ", ".join(each.check for each in result.failures)
+                        unfair[label, name] = (
+                            f"{name} in {label} fails {checks} with seed {seed}: {why}"
+                        )
+        yield from unfair.values()
+        self.report.facts.append(
+            f"the solution and {len(methods)} files of other methods, on {seeds} seeds"
+        )
+
+    def _grade(self, text: str, only: Sequence[str] = ()) -> Result:
+        result = self._grader.grade(Submission("audit", {"audit.py": text.encode()}), only).result
+        if result.problem:
+            raise UserError(f"{self._assignment.name}: {result.problem}")
+        return result
+
+    def _failing(self, text: str, functions: Iterable[str]) -> set[str]:
+        """Every test that the text fails, hidden ones too. Grading stops at a check's first."""
+        program = read_program([Cell(text)], self._assignment)
+        failing: set[str] = set()
+        with contextlib.closing(Runner(self._grader.sandbox, program, 1)) as runner:
+            for name in functions:
+                paper = self._grader.papers[name]
+                tests = [dataclasses.replace(test, check=test.item.nodeid) for test in paper.tests]
+                exam = Exam(dataclasses.replace(paper, tests=tests), runner)
+                exam.sit(hidden=False)
+                exam.sit(hidden=True)
+                failing |= exam.failed.keys() | exam.trial.changed
+        return failing

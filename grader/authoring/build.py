@@ -1,0 +1,112 @@
+"""Generate an assignment's public files from its staff files: the starter and the recording."""
+
+import inspect
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from grader.authoring import variants
+from grader.core import plain
+from grader.core.cases import (
+    FORMAT,
+    RECORDING,
+    Case,
+    HelperCall,
+    KnownMistake,
+    Recording,
+    read_recording,
+)
+from grader.core.course import Assignment
+from grader.core.errors import UserError
+from grader.grading.helpers import as_recorded
+from grader.grading.reference import answers, as_plain, draw_cases, sources
+from grader.source.cells import Cell
+from grader.source.program import read_program
+from grader.worker.interpreter import Interpreter
+
+# A method that calls a helper in a loop would swell the recording for little gain.
+MAX_HELPER_CALLS = 8
+
+
+def build(assignment: Assignment) -> None:
+    (assignment.public / "starter.py").write_bytes(starter(assignment).encode())
+    assignment = Assignment(assignment.public, assignment.staff)
+    with warnings.catch_warnings(action="ignore"):
+        cases = draw_cases(assignment, None)
+        if bare := set(assignment.settings.functions) - {case.function for case in cases}:
+            raise UserError(f"cases.py has no cases for {', '.join(sorted(bare))}.")
+        mistakes = [_record(assignment, each, cases) for each in variants.mistakes(assignment)]
+        calls = _helper_calls(assignment, cases)
+    recording = Recording(FORMAT, sources(assignment), cases, mistakes, calls)
+    (assignment.public / RECORDING).write_bytes(plain.encode(recording))
+
+
+def is_stale(assignment: Assignment) -> bool:
+    fresh = assignment.starter == starter(assignment)
+    return not fresh or read_recording(assignment).sources != sources(assignment)
+
+
+def starter(assignment: Assignment) -> str:
+    """The solution without its bodies, and without the helpers whose names start with `_`."""
+    text = variants.solution(assignment)
+    for function in assignment.settings.functions:
+        before, _, after = variants.split(text, function)
+        text = f"{before}    raise NotImplementedError\n{after}"
+    lines = text.splitlines(keepends=True)
+    for name, node in reversed(variants.definitions(text).items()):
+        if name.startswith("_"):
+            first = node.decorator_list[0] if node.decorator_list else node
+            del lines[first.lineno - 1 : node.end_lineno]
+    return re.sub(r"\n{4,}", "\n\n\n", "".join(lines)).rstrip() + "\n"
+
+
+def namespace(assignment: Assignment, text: str) -> dict[str, Any]:
+    """Run the staff's own text in this process, the way that a worker would."""
+    program = read_program([Cell(text)], assignment)
+    for name, invalid in program.invalid.items():
+        raise UserError(f"A variant of {name} is not valid Python: {invalid.reason}.")
+    interpreter = Interpreter(assignment.settings.imports)
+    for step in program.steps:
+        interpreter.run(step.code)
+    return interpreter.names
+
+
+def _record(assignment: Assignment, mistake: variants.Mistake, cases: list[Case]) -> KnownMistake:
+    function = namespace(assignment, mistake.text)[mistake.function]
+
+    def attempt(case: Case) -> list[Any]:
+        try:
+            return [] if case.group in mistake.entry.erratic else answers(function, case)
+        except Exception:
+            return []
+
+    outputs = [attempt(case) for case in cases if case.function == mistake.function]
+    hint = " ".join(mistake.entry.hint.split())
+    return KnownMistake(mistake.function, mistake.label, hint, outputs, mistake.entry.erratic)
+
+
+def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]:
+    """What each correct method asks of the other graded functions, so students can be lent them."""
+    solution, calls, kept = variants.solution(assignment), [], {}
+    reference = namespace(assignment, solution)
+
+    def spy(name: str) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            bound = inspect.signature(reference[name]).bind(*args, **kwargs).args
+            answer = reference[name](*bound)
+            calls.append(HelperCall(name, as_recorded(assignment, name, bound), as_plain(answer)))
+            return answer
+
+        return call
+
+    for method in ["", *variants.methods(assignment).values()]:
+        names = namespace(assignment, f"{solution}\n{method}")
+        own = {name: names[name] for name in assignment.settings.functions}
+        for case in cases:
+            names.update({name: spy(name) for name in own}, **{case.function: own[case.function]})
+            calls.clear()
+            readings = len(answers(own[case.function], case))
+            if len(calls) <= MAX_HELPER_CALLS * readings:
+                kept.update({plain.encode([call.function, call.args]): call for call in calls})
+    return list(kept.values())

@@ -1,0 +1,67 @@
+"""Assertions that understand numerics: shape first, then values at the problem's own scale."""
+
+from typing import Any
+
+import numpy as np
+
+from grader.core.compare import RTOL, size, within
+
+
+class Mismatch(AssertionError):
+    """What came out, and the cause where the check itself can tell."""
+
+    def __init__(self, observed: str, cause: str | None = None):
+        super().__init__(observed)
+        self.cause = cause
+
+
+def rule_out(symptom: Any, cause: str) -> None:
+    """Fail with this diagnosis if the symptom shows. Use it only where nothing else could."""
+    if symptom:
+        raise Mismatch(cause, cause)
+
+
+def assert_shape(got: Any, shape: tuple[int, ...], what: str) -> None:
+    def spoken(shape: tuple[int, ...]) -> str:
+        return f"an array of shape {shape}" if shape else "a single number"
+
+    if got.shape != shape:
+        raise Mismatch(f"Expected {what} to be {spoken(shape)}, but got {spoken(got.shape)}.")
+
+
+def assert_close(
+    got: Any, want: Any, what: str = "the result", *, scale: float = 0, rtol: float = RTOL
+) -> None:
+    """Equal shapes, and values within `rtol` times the largest in `want`.
+
+    Where `want` is or may be zero, give the size of the numbers that cancelled as `scale`.
+    """
+    __tracebackhide__ = True
+    got, want = np.asarray(got), np.asarray(want) * 1.0
+    assert_shape(got, want.shape, what)
+    if within(got, want, rtol * max(size(want), scale)):
+        return
+    gaps = np.where(got == want, 0, np.abs(got - want))
+    worst = np.unravel_index(np.argmax(np.where(np.isnan(gaps), np.inf, gaps)), gaps.shape)
+    place = f" at [{', '.join(map(str, worst))}]" if worst else ""
+    raise Mismatch(
+        f"Expected {what}{place} to be {want[worst]:.7g}, but got {got[worst] * 1.0:.7g}."
+    )
+
+
+def assert_same_axes(got: Any, want: Any, what: str = "the result") -> None:
+    """The same vectors, one per row, each up to its sign."""
+    __tracebackhide__ = True
+    assert_shape(got, want.shape, what)
+    signs = np.where(np.sum(got * want, axis=-1, keepdims=True).real < 0, -1, 1)
+    assert_close(got, want * signs, f"{what} (up to sign)")
+
+
+def assert_same_span(got: Any, want: Any, what: str = "the result") -> None:
+    """The rows of both span one subspace, as the directions of tied eigenvalues do."""
+    __tracebackhide__ = True
+    assert_shape(got, want.shape, what)
+    if not np.isfinite(got).all():
+        raise Mismatch(f"Expected {what} to be finite, but got NaN or infinity.")
+    projectors = [np.linalg.pinv(rows) @ rows for rows in (got, want)]
+    assert_close(projectors[0], projectors[1], f"the projection onto the span of {what}")

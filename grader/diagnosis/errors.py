@@ -1,0 +1,88 @@
+"""Put an exception of the student's into words, at the student's own line."""
+
+import ast
+import builtins
+import re
+
+from grader.core.course import Assignment
+from grader.diagnosis.finding import Cause
+from grader.worker.channel import Stopped
+from grader.worker.protocol import Raised
+from grader.worker.runner import Runner
+
+KINDS = {name for name in dir(builtins) if name[0].isupper()} | {"LinAlgError"}
+ADVICE = {
+    "SystemExit": "It calls `exit`. Return the result instead.",
+    "RecursionError": "A function calls itself without end.",
+    "NotImplementedError": "The starter's `raise NotImplementedError` is still there.",
+    "EOFError": "It asks for input. Use only the arguments.",
+    "PermissionError": "Graded code cannot use outside files, the network or other processes.",
+    "FileNotFoundError": "Graded code has no data files. Use only the arguments.",
+}
+SHAPES = re.compile("broadcast|core dimension|not aligned|must be square|ncompatible dim")
+
+
+def line_of(raised: Raised, runner: Runner) -> int | None:
+    return raised.line if 0 < (raised.line or 0) <= len(runner.program.listing.lines) else None
+
+
+def explain(raised: Raised, runner: Runner, veiled: bool) -> Cause:
+    """A `veiled` exception arose among secrets, so only its built-in kind and line are told."""
+    kind = raised.kind if raised.kind in KINDS else "Exception"
+    line = line_of(raised, runner)
+    where = f" at {runner.program.listing.place(line)}" if line else ""
+    if veiled:
+        return Cause(f"raises {kind}", f"It raises {kind}{where}. {ADVICE.get(kind, '')}".strip())
+    if cause := _undefined(raised, runner, where):
+        return cause
+    text = " ".join(raised.text[:300].split()).rstrip(".")
+    advice = ADVICE.get(kind, "")
+    if SHAPES.search(text):
+        advice = "The arrays on that line have shapes that do not fit together."
+    return Cause(
+        f"raises {kind}", f"It raises {kind}{where}{text and ': '}{text}. {advice}".strip()
+    )
+
+
+def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
+    """Trace a name that was not found back to the statement that failed to define it."""
+    program, name = runner.program, (raised.name or "")[:80]
+    if raised.kind == "ImportError" and "does not allow" in raised.text:
+        return Cause(
+            f"imports {name}", f"It uses {name}{where}, which this assignment does not allow."
+        )
+    if raised.kind != "NameError":
+        return None
+    if invalid := program.invalid.get(name):
+        place = program.listing.place(invalid.line)
+        return Cause(
+            "syntax error",
+            f"It needs `{name}`, which has a syntax error at {place}: {invalid.reason}.",
+        )
+    for index, failure in runner.failed_steps.items():
+        step = program.steps[index]
+        if name in step.binds:
+            label, text = _why_failed(failure, runner)
+            place = program.listing.place(step.line)
+            return Cause(label, f"It needs `{name}`, which {place} failed to set. {text}")
+    return None
+
+
+def _why_failed(failure: Raised | Stopped, runner: Runner) -> Cause:
+    if isinstance(failure, Stopped):
+        return Cause(failure.label, str(failure))
+    name = None if failure.kind == "NameError" else failure.name
+    return explain(Raised(failure.kind, failure.text, None, name), runner, veiled=False)
+
+
+def wrong_signature(
+    function: str, runner: Runner, assignment: Assignment, rejected: bool
+) -> Cause | None:
+    """`rejected` says that a call failed before it reached the function's first line."""
+    own, asked = runner.program.functions[function].parameters, assignment.parameters[function]
+    if rejected or (own != asked and sorted(own) == sorted(asked)):
+        args = assignment.signatures[function]
+        defaults = [""] * len(asked) + [f"={ast.unparse(each)}" for each in args.defaults]
+        signature = ", ".join(map("".join, zip(asked, defaults[-len(asked) :])))
+        return Cause("wrong signature", f"Its signature has to be `{function}({signature})`.")
+    return None

@@ -1,0 +1,22 @@
+"""What diagnosis works from, and what it produces."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from grader.core.cases import Case
+
+
+class Cause(NamedTuple):
+    """`label` is the same for everyone who made the mistake. `text` is for the student."""
+
+    label: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One entry of the student's result on a case, and the value that it is compared with."""
+
+    got: Any
+    want: Any
+    case: Case

@@ -1,0 +1,229 @@
+"""Exact relations between a wrong answer and the right one, for mistakes that nobody listed.
+
+A relation is reported only if it holds on every case, so it is a fact and not a guess. Its text
+holds no number of the student's.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from grader.core.cases import Case
+from grader.core.compare import same, size
+from grader.diagnosis.finding import Cause, Pair
+
+Relation = tuple[str, str, Callable[[Any, Any], Any]]
+MIN_EVIDENCE = 3
+
+
+def _sorted(values: Any, axis: int | None) -> Any:
+    return np.sort(values.real, axis=axis)
+
+
+def _row_multiples(got: Any, want: Any) -> bool:
+    factors = np.sum(got * want, axis=1, keepdims=True) / np.sum(want * want, axis=1, keepdims=True)
+    return got.ndim == 2 and same(got, want * factors) and bool(factors.all())
+
+
+def _block(whole: Any, piece: Any, from_end: bool = False) -> Any:
+    cuts = [slice(m - n, m) if from_end else slice(n) for m, n in zip(whole.shape, piece.shape)]
+    return whole[tuple(cuts)]
+
+
+# fmt: off
+SHAPES: list[Relation] = [
+    ("extra axis", "has the right numbers but the wrong shape: an axis of length 1 is added or missing",
+     lambda g, w: same(g.squeeze(), w.squeeze())),
+    ("transposed", "is transposed: rows and columns have changed places", lambda g, w: same(g.T, w)),
+    ("reshaped", "has the right numbers in the wrong shape", lambda g, w: same(g.ravel(), w.ravel())),
+    ("returns more than asked", "holds the answer as its first item, but should be that alone",
+     lambda g, w: same(g[0], w)),
+    ("returns more than asked", "holds the answer as its last item, but should be that alone",
+     lambda g, w: same(g[-1], w)),
+    ("diagonal matrix", "is a matrix with the answer on its diagonal",
+     lambda g, w: g.ndim == 2 and same(np.diag(g), w)),
+    ("not summed", "still has to be summed: it holds the separate terms",
+     lambda g, w: same(g.sum(), w) or same(g.sum(-1), w) or same(g.sum(0), w)),
+    ("not averaged", "still has to be averaged: it holds the separate terms",
+     lambda g, w: same(g.mean(), w) or same(g.mean(-1), w) or same(g.mean(0), w)),
+    ("summed", "is the sum of values that should be returned one by one", lambda g, w: same(g, w.sum())),
+    ("averaged", "is the mean of values that should be returned one by one", lambda g, w: same(g, w.mean())),
+    ("only one entry", "is only the first of the entries asked for", lambda g, w: same(g.squeeze(), w[0])),
+    ("only one entry", "is only the last of the entries asked for", lambda g, w: same(g.squeeze(), w[-1])),
+    ("too many entries", "starts with the right values but has too many: check where it is cut off",
+     lambda g, w: same(_block(g, w), w)),
+    ("too many entries", "ends with the right values but has extra ones at the start",
+     lambda g, w: same(_block(g, w, True), w)),
+    ("too few entries", "has the right values but stops too early: check the end of the range",
+     lambda g, w: same(g, _block(w, g))),
+    ("too few entries", "has the right values but lacks the first: check the start of the range",
+     lambda g, w: same(g, _block(w, g, True))),
+]
+VALUES: list[Relation] = [
+    ("transposed", "is transposed: rows and columns have changed places", lambda g, w: same(g.T, w)),
+    ("reversed", "is in reverse order", lambda g, w: same(g[::-1], w)),
+    ("reversed", "has its columns in reverse order", lambda g, w: same(g[:, ::-1], w)),
+    ("shifted by one", "has the right values, shifted by one position: check the indices",
+     lambda g, w: len(w) > 1 and (same(g[1:], w[:-1]) or same(g[:-1], w[1:]))),
+    ("wrong order", "has the right entries in another order: check what is sorted, and how",
+     lambda g, w: same(_sorted(g, 0), _sorted(w, 0))),
+    ("wrong order", "has the right numbers in the wrong places: check the axes and the order",
+     lambda g, w: same(_sorted(g, None), _sorted(w, None))),
+    ("wrong sign", "has the opposite sign", lambda g, w: same(-g, w)),
+    ("wrong sign", "has the right size but not always the right sign: check absolute values",
+     lambda g, w: same(abs(g), abs(w))),
+    ("squared", "is the square of what is asked", lambda g, w: same(g, w**2)),
+    ("square root", "is the square root of what is asked", lambda g, w: same(g**2, w)),
+    ("upside down", "is the reciprocal of what is asked: a fraction is upside down",
+     lambda g, w: same(1 / g, w)),
+    ("complement", "is one minus what is asked", lambda g, w: same(1 - g, w)),
+    ("running total", "is a running total of the values asked for", lambda g, w: same(g, w.cumsum(0))),
+    ("whole numbers", "has lost its fractions: look for `//` or an integer array",
+     lambda g, w: same(g, np.trunc(w)) or same(g, np.floor(w))),
+    ("rounded", "is rounded: return full precision",
+     lambda g, w: any(same(g, w.round(digits)) for digits in range(6))),
+    ("first entry", "is right except for its first entry: check how it starts",
+     lambda g, w: len(w) > 1 and same(g[1:], w[1:])),
+    ("last entry", "is right except for its last entry: check where the loop or slice ends",
+     lambda g, w: len(w) > 1 and same(g[:-1], w[:-1])),
+]
+SCALINGS: list[Relation] = [
+    ("rows not normalised", "has rows that are multiples of the right ones: check how each is scaled",
+     _row_multiples),
+    ("columns not normalised", "has columns that are multiples of the right ones: check how each is scaled",
+     lambda g, w: _row_multiples(g.T, w.T)),
+    ("constant row added", "is off by the same vector in every row: check what is added or subtracted",
+     lambda g, w: g.ndim == 2 and same(g - g[0] + w[0], w)),
+]
+# fmt: on
+
+
+# Relations with a free number in them, which many different mistakes would satisfy.
+VAGUE = {"scaled", "offset", "first entry", "last entry", "whole numbers", "rounded"} | {
+    label for label, _, _ in SCALINGS
+}
+
+
+def relation(pairs: list[Pair], strict: bool = False) -> Cause | None:
+    """The text completes a sentence about the result."""
+    found = _relation(pairs)
+    return None if strict and found and found.label in VAGUE else found
+
+
+def _relation(pairs: list[Pair]) -> Cause | None:
+    if len(pairs) < MIN_EVIDENCE or not all(
+        isinstance(each.got, np.ndarray) and isinstance(each.want, np.ndarray) for each in pairs
+    ):
+        return None
+    if any(each.got.shape != each.want.shape for each in pairs):
+        return _first(SHAPES, pairs)
+    # Small whole numbers coincide too easily for anything but an offset to mean much.
+    if all(each.want.dtype.kind == "i" and each.want.size == 1 for each in pairs):
+        return _offset(pairs)
+    return _first(VALUES, pairs) or _factor(pairs) or _offset(pairs) or _first(SCALINGS, pairs)
+
+
+def _first(relations: list[Relation], pairs: list[Pair]) -> Cause | None:
+    wrong = [each for each in pairs if not same(each.got, each.want)]
+    if relations is not SHAPES:
+        # A single row is a multiple, a shift and a reordering of anything.
+        wrong = [each for each in wrong if each.want.ndim < 2 or min(each.want.shape) > 1]
+    for label, text, holds in relations if wrong else ():
+        try:
+            if all(holds(each.got, each.want) for each in wrong):
+                return Cause(label, text)
+        except (ValueError, IndexError, TypeError):
+            continue
+    return None
+
+
+def _informative(pairs: list[Pair]) -> list[Pair]:
+    """Without the cases on which both are zero or infinite, where any factor would fit."""
+    return [each for each in pairs if size(each.want) > 1e-10 or not same(each.got, each.want)]
+
+
+def _factor(pairs: list[Pair]) -> Cause | None:
+    pairs = _informative(pairs)
+    factors = []
+    for each in pairs:
+        factors.append(np.sum(each.got * each.want).real / np.sum(each.want**2).real)
+        if (
+            not factors[-1]
+            or not same(each.got, each.want * factors[-1])
+            or not np.isfinite(factors[-1])
+        ):
+            return None
+    if len(pairs) < MIN_EVIDENCE:
+        return None
+    found = np.array(factors)
+    if _is_constant(found):
+        words = {
+            2: "twice",
+            0.5: "half of",
+            100: "100 times",
+            4: "four times",
+            0.25: "a quarter of",
+        }
+        times = words.get(round(factors[0], 6), "a constant multiple of")
+        return Cause("constant factor", f"is {times} what is asked: check the constants")
+    for symbol, values, meaning in _quantities([each.case for each in pairs]):
+        forms = {"{}": values}
+        if symbol == "m":
+            forms |= {"(m/(m − 1))": values / (values - 1), "((m + 1)/m)": (values + 1) / values}
+        for form, base in forms.items():
+            for power, written in ((1, "{}"), (0.5, "√{}"), (2, "{}²")):
+                for sign, word in ((1, "large"), (-1, "small")):
+                    if np.allclose(found, base ** (sign * power), rtol=1e-6, atol=0):
+                        name = written.format(form.format(symbol))
+                        text = f"is too {word} by the factor {name}{meaning}"
+                        return Cause(f"factor {name}", f"{text}: check what it is divided by")
+    if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
+        return Cause(
+            "scaled", "is right up to a factor that depends on the input: check its scaling"
+        )
+    return None
+
+
+def _offset(pairs: list[Pair]) -> Cause | None:
+    pairs = [each for each in pairs if each.want.size and np.isfinite(each.want).all()]
+    found = np.array([np.mean(each.got - each.want * 1.0).real for each in pairs])
+    if len(pairs) < MIN_EVIDENCE or not np.isfinite(found).all():
+        return None
+    if not all(same(each.got, each.want + shift) for each, shift in zip(pairs, found)):
+        return None
+    word = "large" if found.sum() > 0 else "small"
+    if _is_constant(found):
+        if np.isclose(abs(found[0]), 1):
+            return Cause("off by one", f"is always too {word} by one: check where counting starts")
+        return Cause("constant offset", f"is too {word} by a constant: a term is missing or extra")
+    for symbol, values, meaning in _quantities([each.case for each in pairs]):
+        for name, term in ((symbol, values), (f"{symbol}²", values**2)):
+            if np.allclose(abs(found), term, rtol=1e-6):
+                return Cause(f"offset {name}", f"is too {word} by {name}{meaning}")
+    if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
+        return Cause(
+            "offset", "is off by the same amount in every entry: a term is missing or extra"
+        )
+    return None
+
+
+def _is_constant(values: Any) -> bool:
+    return bool(np.ptp(values) <= 1e-5 * abs(values[0]) and values[0])
+
+
+def _quantities(cases: list[Case]) -> Iterator[tuple[str, Any, str]]:
+    """Numbers that a student might multiply by: scalar arguments, and the sizes of arrays."""
+    for name in cases[0].packed:
+        values = [getattr(case, name) if name in case.packed else None for case in cases]
+        if all(isinstance(value, int | float) for value in values):
+            yield f"`{name}`", np.array(values, dtype=float), ""
+        elif all(isinstance(value, np.ndarray) for value in values):
+            shapes = [np.shape(value) for value in values]  # type: ignore[arg-type]
+            axes = ["entries"] if len(shapes[0]) == 1 else ["rows", "columns"]
+            for axis, lengths in zip(axes, zip(*shapes)):
+                yield (
+                    "m",
+                    np.array(lengths, float),
+                    f", where m is the number of {axis} of `{name}`",
+                )

@@ -1,0 +1,180 @@
+"""Grades one submission after another, with everything that they share prepared once."""
+
+import contextlib
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from grader.checks.suite import Suite
+from grader.checks.trial import Student, Trial
+from grader.core.cases import read_recording
+from grader.core.course import load
+from grader.core.errors import NotASubmission, UserError
+from grader.core.record import FunctionResult, Graded, Listing, Result, Submission
+from grader.diagnosis.catalogue import Suspect
+from grader.diagnosis.finding import Cause
+from grader.grading.exam import Exam, Paper
+from grader.grading.helpers import Lender
+from grader.grading.reference import draw_cases, sources
+from grader.grading.setup import Setup
+from grader.source.identify import read_answer
+from grader.source.program import Program
+from grader.worker.interpreter import Interpreter
+from grader.worker.runner import Runner
+from grader.worker.sandbox import Sandbox
+
+__all__ = ["Grader", "Setup"]
+
+
+class Grader:
+    def __init__(self, setup: Setup, sandbox: Sandbox | None = None):
+        self.setup, self.sandbox = setup, sandbox or setup.sandbox()
+        assignment, is_staff = setup.assignment, setup.seed is not None
+        recording = read_recording(assignment)
+        if is_staff and recording.sources != sources(assignment):
+            raise UserError(
+                f"solutions/{assignment.name} has changed: run `grader build {assignment.name}`."
+            )
+        self._suite = Suite(assignment, hidden=is_staff)
+        self._lender = Lender(assignment, recording.helper_calls, is_staff)
+        self.checks = self._suite.checks
+        self.papers: dict[str, Paper] = {}
+        for name in assignment.settings.functions:
+            public = [case for case in recording.cases if case.function == name]
+            self.papers[name] = Paper(
+                assignment,
+                name,
+                {check.name: check.points for check in self.checks if check.function == name},
+                [test for test in self._suite.tests if test.marker.function == name],
+                public,
+                [],
+                [Suspect(each, public) for each in recording.mistakes if each.function == name],
+            )
+        self.max_score = round(sum(paper.max_score for paper in self.papers.values()), 4)
+        if setup.seed is not None:
+            self.reseed(setup.seed)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.sandbox.close()
+
+    def reseed(self, seed: int) -> None:
+        """Draw the hidden cases, and refuse to go on if the solution itself would fail them."""
+        assignment = self.setup.assignment
+        cases = draw_cases(assignment, seed)
+        solution = Interpreter(assignment.settings.imports)
+        solution.names.update(vars(load(assignment.private("solution.py"))))
+        for name, paper in self.papers.items():
+            paper.hidden = [case for case in cases if case.function == name]
+            student = Student(Trial(name, assignment.parameters[name], solution.call))
+            for test in paper.tests:
+                covered = [c for c in paper.public + paper.hidden if test.marker.covers(c.group)]
+                try:
+                    assert covered, "It has no cases."
+                    with self._suite.backstop(), np.errstate(all="ignore"):
+                        for case in covered:
+                            test.run(student, case)
+                except Exception as error:
+                    raise UserError(
+                        f"The solution fails {test.item.name} with seed {seed}: {error!r}"
+                    ) from error
+
+    def grade(self, submission: Submission, only: Sequence[str] = ()) -> Graded:
+        """`only` narrows the result to some functions. A fault of ours is never a zero."""
+        if unknown := [name for name in only if name not in self.papers]:
+            raise UserError(
+                f"There is no function {unknown[0]}. Choose from: {', '.join(self.papers)}."
+            )
+        result = Result(submission.student, "needs attention", None, self.max_score, {})
+        listing = Listing()
+        try:
+            result.file, program = read_answer(submission, self.setup.assignment)
+            listing, result.notes = program.listing, program.notes
+            with self._suite.backstop(), np.errstate(all="ignore"):
+                result.functions = self._grade(program, list(only) or list(self.papers))
+        except NotASubmission as error:
+            result.problem = str(error)
+        except Exception as error:
+            result.problem = f"The grader failed on this file ({type(error).__name__})."
+            if isinstance(error, OSError):
+                result.problem += f" {error}"
+        else:
+            result.status = "graded"
+            result.score = round(sum(each.score for each in result.functions.values()), 4)
+            result.max_score = round(sum(each.max_score for each in result.functions.values()), 4)
+        return Graded(result, listing)
+
+    def _grade(self, program: Program, names: list[str]) -> dict[str, FunctionResult]:
+        attempted = program.attempted()
+        wanted = {
+            *names,
+            *(used for name in attempted if name in names for used in program.functions[name].uses),
+        }
+        seconds = self.setup.assignment.settings.seconds
+        with contextlib.closing(Runner(self.sandbox, program, seconds)) as runner:
+            exams = {name: Exam(self.papers[name], runner) for name in attempted if name in wanted}
+            for hidden in (False, True):
+                for exam in exams.values():
+                    exam.sit(hidden)
+        return {
+            name: self._judge(name, exams)
+            if name in exams
+            else _unanswered(self.papers[name], program)
+            for name in names
+        }
+
+    def _judge(self, name: str, exams: dict[str, Exam]) -> FunctionResult:
+        exam = exams[name]
+        program = exam.runner.program
+        helpers = [
+            helper
+            for helper, paper in self.papers.items()
+            if helper in program.functions[name].uses
+            and (helper not in exams or exams[helper].score < paper.max_score)
+        ]
+        if exam.score == exam.paper.max_score or not helpers:
+            return exam.result(exam.causes())
+        lendable = not exam.trial.stop and all(
+            each in exams and exams[each].computes and name not in program.functions[each].uses
+            for each in helpers
+        )
+        again = self._lender.resit(exam, helpers, self.sandbox) if lendable else None
+        spoken = " and ".join(f"`{each}`" for each in helpers)
+        if again is None:
+            first = Cause(
+                "uses a failing helper", f"It calls your {spoken}, so get that right first."
+            )
+            result = exam.result([first, *exam.causes(blame_values=False)])
+        elif again.score == exam.paper.max_score:
+            text = f"It keeps its points: its wrong answers only follow from your {spoken}."
+            span = program.functions[name].span
+            result = FunctionResult(again.score, again.score, "follows", text, span=span)
+        else:
+            result = exam.result(again.causes())
+            if again.score > exam.score:
+                result.score, result.failures = again.score, again.result([]).failures
+        result.follows = helpers
+        return result
+
+
+def _unanswered(paper: Paper, program: Program) -> FunctionResult:
+    name = paper.function
+    if invalid := program.invalid.get(name):
+        text = f"Syntax error at {program.listing.place(invalid.line)}: {invalid.reason}."
+        return FunctionResult(
+            0.0,
+            paper.max_score,
+            "syntax error",
+            text,
+            ["syntax error"],
+            span=invalid.span,
+            line=invalid.line,
+        )
+    if name in program.functions:
+        return FunctionResult(
+            0.0, paper.max_score, "not attempted", None, span=program.functions[name].span
+        )
+    return FunctionResult(0.0, paper.max_score, "missing", program.why_missing(name), ["missing"])

@@ -1,0 +1,67 @@
+"""Running the staff's own code in this process, to draw cases and learn their answers."""
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from grader.core import draws, plain
+from grader.core.cases import Case, Group
+from grader.core.course import Assignment, digest, load
+from grader.core.errors import UserError
+
+MAX_BYTES = 1 << 24
+
+
+def sources(assignment: Assignment) -> str:
+    """A digest of the staff files that the recording is made from."""
+    folder = assignment.private("")
+    own = [folder / name for name in ("solution.py", "cases.py", "mistakes.toml")]
+    return digest([*own, *sorted(folder.glob("methods/*.py")), *sorted(folder.parent.glob("*.py"))])
+
+
+def draw_cases(assignment: Assignment, seed: int | None) -> list[Case]:
+    """The hidden cases for a seed, or with None the public ones."""
+    groups = vars(load(assignment.private("cases.py")))
+    solution = load(assignment.private("solution.py"))
+    cases = []
+    for name, group in groups.items():
+        if not isinstance(group, Group):
+            continue
+        about = " ".join((group.draw.__doc__ or "").split()).rstrip(".")
+        for function in group.functions:
+            if function not in assignment.settings.functions or not about:
+                raise UserError(f"cases.py: {name} needs a docstring and a graded function.")
+            entropy = [zlib.crc32(f"{function} {name}".encode())]
+            rng = np.random.default_rng(entropy if seed is None else [*entropy, 1, abs(seed)])
+            for number, args in enumerate(group.draw(rng), 1):
+                args = tuple(
+                    draws.taped(a) if isinstance(a, np.random.Generator) else a for a in args
+                )
+                packed = dict(zip(assignment.parameters[function], map(plain.encode, args)))
+                hidden = seed is not None
+                case = Case(
+                    function, name, number, about, packed, [], group.signless, group.loose, hidden
+                )
+                case.answers = answers(getattr(solution, function), case)
+                cases.append(case)
+    return cases
+
+
+def answers(function: Callable[..., Any], case: Case) -> list[Any]:
+    """What a function gives for each way of filling a matrix with draws."""
+    readings = [case.args]
+    if any(isinstance(arg, np.random.Generator) for arg in readings[0]) and not case.loose:
+        readings.append([_by_columns(arg) for arg in case.args])
+    return [as_plain(function(*args)) for args in readings]
+
+
+def as_plain(value: Any) -> Any:
+    return plain.decode(plain.encode(plain.flatten(value, MAX_BYTES)))
+
+
+def _by_columns(arg: Any) -> Any:
+    if not isinstance(arg, np.random.Generator):
+        return arg
+    return draws.Draws(arg.bit_generator, getattr(arg, "tape", ()), by_columns=True)

@@ -1,0 +1,113 @@
+"""A student's own code in their own process, where pytest and pdb can see into it."""
+
+import functools
+import linecache
+import marshal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, cast
+
+import pytest
+
+from grader.checks.trial import Student, Trial
+from grader.core.cases import Case, read_recording
+from grader.core.course import Assignment, Course, load
+from grader.core.errors import UserError
+from grader.core.record import Submission
+from grader.practice import files
+from grader.source.identify import read_answer
+from grader.worker.interpreter import Interpreter, describe
+from grader.worker.protocol import Call, Reply, Run
+from grader.worker.runner import Runner
+from grader.worker.sandbox import Sandbox
+
+BACKSTOP_SECONDS = 30
+
+
+class InProcess:
+    """Takes the place of a sandbox and its worker. A call's exception reaches the caller."""
+
+    is_open = True
+
+    def __init__(self, submission: Submission, assignment: Assignment):
+        file, program = read_answer(submission, assignment)
+        self._filename = f"<{file}>" if program.listing.cells else str(Path(file).resolve())
+        lines = [f"{line}\n" for line in program.listing.lines]
+        linecache.cache[self._filename] = (0, None, lines, self._filename)
+        _, program = read_answer(submission, assignment, self._filename)
+        self.interpreter = Interpreter(assignment.settings.imports)
+        self.runner = Runner(cast(Sandbox, self), program, assignment.settings.seconds)
+        self.runner.load()
+
+    def start(self) -> "InProcess":
+        return self
+
+    def exchange(self, request: Run | Call, budget: object) -> Reply:
+        __tracebackhide__ = True
+        if isinstance(request, Call):
+            return self.interpreter.call(request.function, request.args)
+        try:
+            self.interpreter.run(marshal.loads(request.code))
+        except (Exception, SystemExit) as error:
+            return Reply(raised=describe(error, self._filename))
+        return Reply()
+
+
+def find_case(assignment: Assignment, function: str, name: str) -> Case:
+    known = {c.name: c for c in read_recording(assignment).cases if c.function == function}
+    if name not in known:
+        raise UserError(f"{function} has no case {name!r}. It has: {', '.join(known) or 'none'}.")
+    return known[name]
+
+
+def step_into(submission: Submission, assignment: Assignment, case: Case, raises: bool) -> None:
+    """Open pdb where the function raises, or else at its first line."""
+    import pdb
+
+    function = InProcess(submission, assignment).interpreter.function(case.function)
+    try:
+        function(*case.args) if raises else pdb.runcall(function, *case.args)
+    except Exception as error:
+        print(f"{type(error).__name__}: {error}")
+        pdb.post_mortem(error.__traceback__)
+
+
+def public_tests(name: str, beside: str) -> dict[str, Any]:
+    """The names of a pytest module that runs the public checks on the file beside it."""
+    assignment = Course.find().assignment(name)
+    if not (paths := files.work_on(name, Path(beside).parent)):
+        raise UserError(f"There is no {name}.py or {name}.ipynb beside {beside}.")
+    work = functools.cache(lambda: InProcess(files.read(*paths), assignment))
+    cases = read_recording(assignment).cases
+
+    @pytest.fixture
+    def student(case: Case) -> Student:
+        return Student(
+            Trial(case.function, assignment.parameters[case.function], work().interpreter.call)
+        )
+
+    def adopt(test: Callable[..., None]) -> Any:
+        @functools.wraps(test)
+        def run(**fixtures: Any) -> None:
+            __tracebackhide__ = True
+            if marker.function not in work().runner.program.attempted():
+                pytest.fail(
+                    "Not attempted, or not valid Python: see `grader check`.", pytrace=False
+                )
+            test(**fixtures)
+            changed = vars(fixtures["student"])[marker.function].changed
+            assert not changed, f"It changes its argument {', '.join(changed)}."
+
+        marker = vars(test)["check"]
+        own = [c for c in cases if c.function == marker.function and marker.covers(c.group)]
+        timed = pytest.mark.timeout(BACKSTOP_SECONDS)(run)
+        return pytest.mark.parametrize("case", own, ids=[f"{c.function}-{c.name}" for c in own])(
+            timed
+        )
+
+    names = vars(load(assignment.public / "checks.py"))
+    return {"student": student} | {
+        key: adopt(value) if key.startswith("test") else value
+        for key, value in names.items()
+        if not key.startswith("__")
+    }

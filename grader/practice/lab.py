@@ -1,0 +1,141 @@
+"""Runs an assignment's experiment with a student's functions, in workers like any other."""
+
+import contextlib
+import os
+import sys
+import textwrap
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+import numpy as np
+
+from grader.checks.asserts import Mismatch
+from grader.checks.trial import StudentError, Trial
+from grader.core.course import Assignment, load
+from grader.core.errors import NotASubmission, UserError
+from grader.diagnosis.errors import explain
+from grader.grading.exam import UNFORESEEN
+from grader.grading.setup import Setup
+from grader.practice import files
+from grader.source.identify import read_answer
+from grader.source.program import Program
+from grader.worker import confine
+from grader.worker.channel import Stopped
+from grader.worker.runner import Runner
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+QUICK_SECONDS, FULL_SECONDS = 60, 3600
+MEGABYTES = 2048
+
+
+class Lab:
+    """What `run(lab)` in an `experiment.py` works with. `full` asks for the lecture's sizes."""
+
+    def __init__(self, assignment: Assignment, file: Path, full: bool):
+        self.full = full
+        self.drawn: Figure | None = None
+        self._assignment, self._file = assignment, file
+        self._programs: dict[str, Program] = {}
+        self._runners: dict[tuple[int, str], Runner] = {}
+        self._cleanup = contextlib.ExitStack()
+        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+
+    def function(self, name: str, earlier: str | None = None) -> Callable[..., Any]:
+        """One of the student's functions: from this assignment, or from an `earlier` one."""
+        siblings = {each.name: each for each in self._assignment.siblings}
+        if earlier is not None and earlier not in siblings:
+            raise UserError(f"This experiment needs {earlier}, which is not installed.")
+        assignment = siblings[earlier] if earlier else self._assignment
+        if assignment.name not in self._programs:
+            self._programs[assignment.name] = self._read(assignment, name)
+        if name not in self._programs[assignment.name].attempted():
+            raise UserError(f"Finish `{name}` in {assignment.name} first: this experiment uses it.")
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            runner = self._runner(assignment)
+            try:
+                return Trial(name, assignment.parameters[name], runner.call)(*args, **kwargs)
+            except StudentError as error:
+                text = explain(error.raised, runner, veiled=False).text
+            except (Stopped, Mismatch) as error:
+                text = str(error)
+            raise UserError(f"`{name}` in {assignment.name}: {text}")
+
+        return call
+
+    def map(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
+        """Do independent pieces of work on several cores, with a progress bar on a terminal."""
+        items = list(items)
+        done = self._threads.map(work, items)
+        with click.progressbar(
+            done, len(items), file=sys.stderr, hidden=not sys.stderr.isatty()
+        ) as bar:
+            return list(bar)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """Floats get four significant digits."""
+        cells = [[f"{v:.4g}" if isinstance(v, float) else str(v) for v in row] for row in rows]
+        widths = [max(map(len, column)) for column in zip(header, *cells)]
+        for row in (header, ["-" * width for width in widths], *cells):
+            click.echo("  ".join(text.rjust(width) for text, width in zip(row, widths)))
+        click.echo()
+
+    def observe(self, text: str) -> None:
+        click.echo(textwrap.fill(text, 96, initial_indent="* ", subsequent_indent="  "))
+
+    def axes(self, count: int = 1) -> list[Any]:
+        """The panels of the figure, side by side."""
+        from matplotlib.figure import Figure
+
+        self.drawn = Figure(figsize=(1.5 + 4 * count, 4), layout="constrained")
+        panels = list(self.drawn.subplots(1, count, squeeze=False)[0])
+        for panel in panels:
+            panel.spines[["top", "right"]].set_visible(False)
+            panel.grid(alpha=0.25)
+            panel.set_axisbelow(True)
+        return panels
+
+    def run(self, figure: Path) -> Any:
+        """Print the table and observations, save the figure, and return the experiment's numbers."""
+        if not (path := self._assignment.public / "experiment.py").exists():
+            raise UserError(f"{self._assignment.name} has no experiment.")
+        try:
+            with np.errstate(all="ignore"):
+                numbers = load(path).run(self)
+                if self.drawn is not None:
+                    self.drawn.savefig(figure, dpi=100)
+            return numbers
+        except (Mismatch, *UNFORESEEN) as error:
+            text = "The experiment cannot use what a function returned: run `grader check` first."
+            raise UserError(f"{text} ({error})") from error
+        finally:
+            self._threads.shutdown(cancel_futures=True)
+            self._cleanup.close()
+
+    def _read(self, assignment: Assignment, needed: str) -> Program:
+        if assignment is self._assignment:
+            return read_answer(files.read(self._file), assignment)[1]
+        if paths := files.work_on(assignment.name, self._file.parent):
+            return read_answer(files.read(*paths), assignment)[1]
+        raise NotASubmission(
+            f"Finish `{needed}` in {assignment.name} first: this experiment takes it from "
+            f"{assignment.name}.py or {assignment.name}.ipynb, in the same folder as {self._file.name}."
+        )
+
+    def _runner(self, assignment: Assignment) -> Runner:
+        key = (threading.get_ident(), assignment.name)
+        if key not in self._runners:
+            setup = Setup(assignment, None, confine.available(), megabytes=MEGABYTES)
+            sandbox = self._cleanup.enter_context(contextlib.closing(setup.sandbox(1 << 28)))
+            seconds = FULL_SECONDS if self.full else QUICK_SECONDS
+            runner = Runner(sandbox, self._programs[assignment.name], seconds)
+            self._runners[key] = self._cleanup.enter_context(contextlib.closing(runner))
+        return self._runners[key]

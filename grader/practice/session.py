@@ -1,0 +1,54 @@
+"""Checking one file in a terminal: once, on every save, or with the debugger."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from grader.core.errors import UserError
+from grader.grading.grader import Grader
+from grader.output.terminal import feedback
+from grader.output.text import printable
+from grader.practice import files
+from grader.practice.debug import find_case, step_into
+
+
+def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> bool:
+    """Show the feedback, and say whether the file has full marks."""
+    assignment, submission = grader.setup.assignment, files.read(file)
+    graded = grader.grade(submission, functions)
+    if graded.result.problem:
+        raise UserError(graded.result.problem)
+    click.echo(feedback(assignment.name, graded, hidden=grader.setup.seed is not None))
+    failures = [
+        (name, failure.case, failure.observed.startswith("It raises"))
+        for name, each in graded.result.functions.items()
+        for failure in each.failures
+        if failure.case
+    ]
+    if debug and failures:
+        name, case, raises = failures[0]
+        click.echo(
+            f"\nDebugging {name} on the case {case}. Type `help` for commands, `q` to leave."
+        )
+        step_into(submission, assignment, find_case(assignment, name, case), raises)
+    return graded.result.score == graded.result.max_score
+
+
+def watch(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> None:
+    """Many editors save by replacing the file, so it is the folder that is watched."""
+    import watchfiles
+
+    saves = watchfiles.watch(
+        file.resolve().parent,
+        watch_filter=lambda change, path: Path(path).name == file.resolve().name,
+        recursive=False,
+    )
+    while True:
+        click.clear()
+        try:
+            check(grader, file, functions, debug)
+        except UserError as error:
+            click.echo(printable(str(error)))
+        click.echo("Waiting for the next save. Ctrl-C stops.")
+        next(saves)

@@ -1,0 +1,123 @@
+"""Parse as much of a cell as can be parsed, so that a syntax error costs only its statement."""
+
+import ast
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from grader.core.errors import NotASubmission
+
+# Characters that one file may send through the parser, over all attempts.
+MAX_WORK = 10_000_000
+STARTS_STATEMENT = re.compile(r"(?![\s#)\]}]|(else|elif|except|finally)\b).")
+NOTEBOOK_COMMAND = re.compile(
+    r"(\s*)(%%?[a-zA-Z]|![^=]|[\w, ]+=\s*[!%]|(pip3?|conda) \w|\?|[\w.]+\?+\s*$)"
+)
+DEFINES = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=(?!=)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Invalid:
+    """A top-level statement that is not Python. `name` is what it seems to define."""
+
+    name: str | None
+    span: tuple[int, int]
+    line: int
+    reason: str
+
+
+class Parser:
+    """Parses the cells of one file. Line numbers run on from cell to cell."""
+
+    def __init__(self) -> None:
+        self.invalid: list[Invalid] = []
+        self.commands: list[int] = []
+        self._work = 0
+
+    def parse(self, lines: list[str], before: int) -> list[ast.stmt]:
+        try:
+            return self._attempt(lines, before)
+        except SyntaxError:
+            return list(self._one_by_one(lines, before))
+
+    def _attempt(self, lines: list[str], before: int) -> list[ast.stmt]:
+        text = "\n" * before + "\n".join(lines) + "\n"
+        self._work += len(text) + 200
+        if self._work > MAX_WORK:
+            raise NotASubmission("It has too many syntax errors to be read as Python.")
+        try:
+            return ast.parse(text).body
+        except (RecursionError, MemoryError, ValueError):
+            raise SyntaxError("it is nested too deeply, or holds a null character") from None
+
+    def _one_by_one(self, lines: list[str], before: int) -> Iterator[ast.stmt]:
+        bounds = [*_statement_starts(lines), len(lines)]
+        at = 0
+        while at < len(bounds) - 1:
+            start, errors = bounds[at], []
+            # A string or bracket may run on over lines that only look like new statements.
+            for end in range(at + 1, len(bounds)):
+                try:
+                    yield from self._repaired(lines[start : bounds[end]], before + start)
+                except SyntaxError as error:
+                    errors.append(error)
+                    if "triple-quoted" in error.msg or "never closed" in error.msg:
+                        continue
+                else:
+                    at, errors = end, []
+                break
+            if errors:
+                at += 1
+                self._reject(lines[start : bounds[at]], before + start, errors[0])
+
+    def _repaired(self, lines: list[str], before: int) -> list[ast.stmt]:
+        """Parse without notebook commands, and with tabs as wide as an editor shows them."""
+        commands: list[int] = []
+        while True:
+            try:
+                body = self._attempt(lines, before)
+            except SyntaxError as error:
+                row = min(max((error.lineno or 0) - before, 1), len(lines)) - 1
+                if isinstance(error, IndentationError) and any("\t" in line for line in lines):
+                    lines = [line.expandtabs(4) for line in lines]
+                elif timed := re.match(r"(\s*)%time +(.*)", lines[row]):
+                    lines[row] = timed[1] + timed[2]
+                elif command := NOTEBOOK_COMMAND.match(lines[row]):
+                    lines[row] = command[1] + "pass"
+                    commands.append(before + row + 1)
+                else:
+                    raise
+            else:
+                self.commands += commands
+                return body
+
+    def _reject(self, lines: list[str], before: int, error: SyntaxError) -> None:
+        defines = DEFINES.search("\n".join(line for line in lines if line.strip()))
+        span = (before + 1, before + len("\n".join(lines).rstrip().split("\n")))
+        line = min(max(error.lineno or 0, span[0]), span[1])
+        name = defines and (defines[1] or defines[2])
+        self.invalid.append(Invalid(name, span, line, explain(error)))
+
+
+def _statement_starts(lines: list[str]) -> Iterator[int]:
+    yield 0
+    previous = lines[0]
+    for row, line in enumerate(lines[1:], 1):
+        if STARTS_STATEMENT.match(line):
+            if not previous.startswith("@") and not lines[row - 1].endswith("\\"):
+                yield row
+            previous = line
+
+
+def explain(error: SyntaxError) -> str:
+    """Python's message, except for characters that only look like the right ones."""
+    if not (code := re.search(r"invalid .*character.*U\+([0-9A-F]{4})", error.msg)):
+        return re.sub(r" (\(detected at|on) line \d+\)?", "", error.msg)[:200]
+    char = chr(int(code[1], 16))
+    name = unicodedata.name(char, "character").lower().replace("fullwidth", "full-width")
+    if unicodedata.east_asian_width(char) == "W":
+        name = f"full-width {name}"
+    twin = unicodedata.normalize("NFKC", char)
+    advice = f"type `{twin}` instead" if twin.isascii() and twin.strip() else "retype it"
+    return f"`{char}` is a {name}; with the keyboard in English mode, {advice}"

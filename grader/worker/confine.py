@@ -1,0 +1,157 @@
+"""Confinement on Linux: Landlock for files, seccomp for system calls, rlimits for sizes."""
+
+import contextlib
+import ctypes
+import functools
+import os
+import signal
+import struct
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+
+from grader.worker import seccomp
+from grader.worker.protocol import Terms
+
+MAX_FILE_BYTES = 8 << 20
+MAX_OPEN_FILES = 32
+
+CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
+WRITE_FILE, READ_FILE, READ_DIR, REMOVE_FILE, MAKE_FILE = 1 << 1, 1 << 2, 1 << 3, 1 << 5, 1 << 8
+EVERY_RIGHT = (1 << 13) - 1
+PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None, use_errno=True)
+
+
+def _invoke(name: str, *args: int | bytes | None) -> int:
+    typed = [ctypes.c_long(arg) if isinstance(arg, int) else arg for arg in args]
+    if (result := int(getattr(_libc(), name)(*typed))) < 0:
+        raise OSError(ctypes.get_errno(), f"{name}({args[0]!r}) failed")
+    return result
+
+
+def available() -> bool:
+    """Whether this kernel can confine. EIGENGRADE_CONFINEMENT=unavailable pretends it cannot."""
+    if sys.platform != "linux" or os.environ.get("EIGENGRADE_CONFINEMENT") == "unavailable":
+        return False
+    try:
+        _invoke("syscall", CREATE_RULESET, None, 0, 1)
+    except OSError:
+        return False
+    return os.uname().machine in seccomp.ARCHITECTURES and sys.maxsize > 1 << 32
+
+
+class Confinement:
+    """Built once by the server, and entered by each worker that it forks."""
+
+    def __init__(self, terms: Terms, scratch: Path):
+        self._limits = limits(terms)
+        self._ruleset = _invoke("syscall", CREATE_RULESET, struct.pack("Q", EVERY_RIGHT), 8, 0)
+        secrets = {Path(path).resolve() for path in terms.secrets}
+        for path in _readable(terms, secrets):
+            self._allow(path, READ_FILE | READ_DIR if path.is_dir() else READ_FILE)
+        self._allow(Path(os.devnull), READ_FILE | WRITE_FILE)
+        self._allow(scratch, READ_FILE | READ_DIR | WRITE_FILE | MAKE_FILE | REMOVE_FILE)
+        _filter()
+
+    def _allow(self, path: Path, rights: int) -> None:
+        descriptor = os.open(path, os.O_PATH)
+        _invoke("syscall", ADD_RULE, self._ruleset, 1, struct.pack("=Qi", rights, descriptor), 0)
+        os.close(descriptor)
+
+    def enter(self, keep: int) -> None:
+        """Give up everything but the descriptor `keep`, for good."""
+        _invoke("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+        _invoke("syscall", RESTRICT_SELF, self._ruleset, 0)
+        os.closerange(3, keep)
+        os.closerange(keep + 1, 1 << 16)
+        _set(self._limits)
+        _restrict_calls()
+
+
+def restrain(terms: Terms) -> None:
+    """What a spawned worker can still do where Landlock is missing."""
+    if terms.user is not None:
+        import pwd
+
+        account = pwd.getpwnam(terms.user)
+        os.chown(".", account.pw_uid, account.pw_gid)
+        os.setgroups([])
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+    if sys.platform == "linux":
+        _set(limits(terms))
+    if terms.user is not None:
+        with contextlib.suppress(OSError, KeyError):
+            _invoke("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+            _restrict_calls()
+
+
+def limits(terms: Terms) -> dict[int, int]:
+    import resource
+
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    wanted = {
+        resource.RLIMIT_AS: in_use + (terms.megabytes << 20),
+        resource.RLIMIT_FSIZE: MAX_FILE_BYTES,
+        resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
+        resource.RLIMIT_NPROC: 0,
+        resource.RLIMIT_CORE: 0,
+    }
+    ceilings = {kind: resource.getrlimit(kind)[1] for kind in wanted}
+    return {k: v if ceilings[k] < 0 else min(v, ceilings[k]) for k, v in wanted.items()}
+
+
+def _set(limits: dict[int, int]) -> None:
+    import resource
+
+    for kind, value in limits.items():
+        resource.setrlimit(kind, (value, value))
+
+
+@functools.cache
+def _filter() -> "ctypes.Array[ctypes.c_char]":
+    code = seccomp.program(os.uname().machine)
+    return ctypes.create_string_buffer(code, len(code))
+
+
+def _restrict_calls() -> None:
+    _invoke("prctl", PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    header = struct.pack("HP", len(_filter()) // 8, ctypes.addressof(_filter()))
+    _invoke("prctl", PR_SET_SECCOMP, 2, header, 0, 0)
+
+
+def _readable(terms: Terms, secrets: set[Path]) -> Iterator[Path]:
+    """The standard library, the allowed packages and the shared libraries that those load."""
+    library = Path(os.__file__).parent
+    roots = [
+        library,
+        Path(sysconfig.get_config_var("DESTSHARED") or library),
+        Path("/etc/ld.so.cache"),
+    ]
+    for package in terms.imports:
+        module = sys.modules[package]
+        folder = Path(getattr(module, "__path__", [module.__file__])[0])
+        roots += [folder, folder.with_suffix(".libs")]
+    roots += [Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "-"), Path("/usr/lib64")]
+    if Path(sys.base_prefix, "conda-meta").exists():
+        roots += Path(sys.base_prefix, "lib").glob("lib*.so*")
+    for root in {path.resolve() for path in roots if path.exists()}:
+        yield from _without(root, secrets | {library.resolve() / "site-packages"})
+
+
+def _without(path: Path, secrets: set[Path]) -> Iterator[Path]:
+    """Landlock only allows, so a folder that holds a secret is allowed entry by entry."""
+    if path in secrets or path.is_symlink():
+        return
+    inside = {secret for secret in secrets if secret.is_relative_to(path) and secret.exists()}
+    if not inside:
+        yield path
+        return
+    for entry in path.iterdir():
+        yield from _without(entry, inside)

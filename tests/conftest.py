@@ -1,0 +1,54 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from grader.core.course import Course
+from grader.core.record import Submission
+from grader.grading.grader import Grader, Setup
+from grader.worker import confine
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def course():
+    return Course(ROOT)
+
+
+@pytest.fixture(scope="session")
+def solution():
+    """The text of an assignment's reference solution."""
+    return lambda name="pca_spectrum": (ROOT / "solutions" / name / "solution.py").read_text(
+        "utf-8"
+    )
+
+
+@pytest.fixture(scope="session")
+def grade(course):
+    """Grade text or bytes and return the result. With `seed=None`, as a student would."""
+    graders = {}
+
+    def run(code, name="pca_spectrum", seed=1, file="s001.py"):
+        if (name, seed) not in graders:
+            graders[name, seed] = Grader(Setup(course.assignment(name), seed, confine.available()))
+        data = code.encode() if isinstance(code, str) else code
+        return graders[name, seed].grade(Submission("s001", {file: data})).result
+
+    yield run
+    for grader in graders.values():
+        grader.sandbox.close()
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run `grader` as a user does."""
+
+    def run(*args, cwd=ROOT, **options):
+        words = [sys.executable, "-m", "grader", *map(str, args)]
+        done = subprocess.run(words, cwd=cwd, capture_output=True, encoding="utf-8", **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run
