@@ -1,5 +1,170 @@
 """Commands for staff."""
 
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeVar
+
 import click
 
-COMMANDS: list[click.Command] = []
+from grader.cli.options import FILE, FOLDER, course_option
+from grader.core.course import Course
+from grader.output.text import printable
+
+T = TypeVar("T")
+
+folder_argument = click.argument("folder", metavar="DIR", type=FOLDER)
+sheet_argument = click.argument("sheet", type=FILE)
+out_option = click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write. By default, one in the current folder, named after the assignment.",
+)
+encoding_option = click.option("--encoding", help="SHEET's encoding, if it is not UTF-8.")
+
+
+def progress(items: Iterator[T], count: int) -> Iterator[T]:
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(items, count, "Grading", hidden, show_pos=True, file=sys.stderr) as bar:
+        yield from bar
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(printable(line).replace("\n", r"\n"))
+
+
+@click.command()
+@click.argument("name")
+@click.argument("submissions", type=click.Path(exists=True, path_type=Path))
+@click.option("--out", type=FOLDER, required=True, help="The folder for this class's results.")
+@click.option("--jobs", type=click.IntRange(1), help="Processes. By default, one for each core.")
+@course_option
+@click.option("--seed", type=click.IntRange(0, 2**53), help="For hidden cases. By default, random.")
+@click.option("--student", metavar="ID", help="Grade only this student, and keep the rest.")
+@click.option("--roster", type=FILE, help="The class list, as CSV or xlsx.")
+@click.option("--policy", type=FILE, help="The deadline, late penalty and extensions, as TOML.")
+@click.option("--pattern", metavar="REGEX", help=r"Finds the id in a name: hw1_(?P<student>\w+).")
+@click.option("--encoding", help="Of a zip's names and the roster, if not UTF-8. Often gbk.")
+@click.option(
+    "--forget",
+    type=click.Choice(["roster", "policy", "pattern", "encoding"]),
+    multiple=True,
+    help="Stop using an option that the folder remembers.",
+)
+@click.option("--drop-missing", is_flag=True, help="Drop students who are not in this download.")
+@click.option("--similarity", is_flag=True, help="Also write similarity.html.")
+@click.option("--unconfined", is_flag=True, help="Let student code reach your files and network.")
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+def grade(name: str, submissions: Path, out: Path, course: Course, **options: Any) -> None:
+    """Grade a class: SUBMISSIONS is a folder or a zip.
+
+    Run it again to grade what changed. The folder remembers its students, seed, roster, policy,
+    pattern and encoding.
+    """
+    from grader.output.summary import summary_text
+    from grader.staff.grade import Options, grade_class
+
+    outcome = grade_class(course.assignment(name), submissions, out, Options(**options), progress)
+    say(outcome.lines())
+    click.echo(summary_text(outcome.results))
+    say([f"Report: {out / 'report.html'}"])
+
+
+@click.command()
+@folder_argument
+@click.argument("student")
+@click.argument("score", type=float, required=False)
+@click.option("--function", metavar="NAME", help="Set one function's score, not the whole.")
+@click.option("--comment", "-m", help="The reason, which the student reads.")
+@click.option("--remove", is_flag=True, help="Take the override back.")
+def override(
+    folder: Path,
+    student: str,
+    score: float | None,
+    function: str | None,
+    comment: str | None,
+    remove: bool,
+) -> None:
+    """Set a student's score by hand.
+
+    A whole score is final. With --function, any late penalty still applies.
+    """
+    from grader.staff.amend import amend
+
+    if (score is None) != remove or not (remove or comment):
+        raise click.UsageError("Give either a SCORE and a --comment, or --remove.")
+    say(
+        amend(folder, student, function, score, printable(comment or "")).lines()
+        or ["No score moved."]
+    )
+
+
+@click.group()
+def export() -> None:
+    """Take the grades in DIR to another system."""
+
+
+def export_as(kind: str, **options: Any) -> None:
+    from grader.staff.export import export_file
+
+    say(export_file(kind, **options).lines())
+
+
+@export.command()
+@folder_argument
+@sheet_argument
+@out_option
+@click.option("--column", help="The assignment's title or id in SHEET.")
+@encoding_option
+def canvas(**options: Any) -> None:
+    """Fill in a copy of SHEET, Canvas's gradebook export."""
+    export_as("canvas", **options)
+
+
+@export.command()
+@folder_argument
+@sheet_argument
+@out_option
+@encoding_option
+def moodle(**options: Any) -> None:
+    """Fill in a copy of SHEET, Moodle's grading worksheet."""
+    export_as("moodle", **options)
+
+
+@export.command()
+@folder_argument
+@out_option
+@click.option("--column", help="The grade item's name. By default, the assignment's title.")
+def brightspace(**options: Any) -> None:
+    """Write a CSV file for Brightspace to import."""
+    export_as("brightspace", **options)
+
+
+@export.command()
+@folder_argument
+@out_option
+def feedback(**options: Any) -> None:
+    """Zip the students' feedback pages."""
+    export_as("feedback", **options)
+
+
+@export.command()
+@folder_argument
+@out_option
+def junit(**options: Any) -> None:
+    """Write JUnit XML."""
+    export_as("junit", **options)
+
+
+@export.command()
+@folder_argument
+@click.argument("course", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def nbgrader(folder: Path, course: Path) -> None:
+    """Write into the gradebook of the nbgrader course COURSE."""
+    from grader.staff.export import export_nbgrader
+
+    say(export_nbgrader(folder, course).lines())
+
+
+COMMANDS: list[click.Command] = [grade, override, export]

@@ -1,0 +1,167 @@
+"""Scores into an nbgrader course, so that its formgrader and `nbgrader export` show them.
+
+The formgrader gets the released notebook with the student's work filled in, never the student's
+own file, so it opens whatever was handed in. Nothing is executed.
+"""
+
+import contextlib
+import copy
+import html
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from grader.core.errors import UserError
+from grader.core.record import Listing, Result, Results
+
+QUESTION = "question"
+MAX_CHARACTERS = 100_000
+
+Work = Callable[[Result], tuple[Listing, dict[str, bytes]]]
+Write = Callable[[Path, bytes], None]
+
+
+def fill_gradebook(results: Results, course: Path, work: Work, write: Write) -> None:
+    """Manual scores, extra credit and manual comments are the teacher's, and stay."""
+    try:
+        from nbgrader.api import Gradebook, MissingEntry
+        from nbgrader.coursedir import CourseDirectory
+        from sqlalchemy.exc import DBAPIError
+        from traitlets.config import Application
+    except ImportError:
+        raise UserError('This export needs nbgrader: pip install ".[nbgrader]"') from None
+
+    name, course = results.assignment, course.resolve()
+    unreleased = f"{course} has no {name} yet. Run `nbgrader generate_assignment {name}` there."
+    # The course's configuration may hold relative paths.
+    with contextlib.chdir(course):
+        application = Application()
+        application.load_config_file("nbgrader_config.py", str(course))
+        folders = CourseDirectory(config=application.config, root=str(course))
+
+        def folder(step: str, student: str) -> Path:
+            return Path(folders.format_path(step, student, name))
+
+        released = folder(folders.release_directory, ".") / f"{name}.ipynb"
+        database = folders.db_url.partition("sqlite:///")[2]
+        if not (released.exists() and Path(database).exists()):
+            raise UserError(unreleased)
+        template = json.loads(released.read_bytes())
+        try:
+            with Gradebook(folders.db_url, folders.course_id) as book:
+                points = function_points(results, book.find_notebook(name, name))
+                known = {student.id for student in book.students}
+                for result in results.submissions:
+                    if result.status == "no submission" and result.score is None:
+                        continue
+                    ids = [i for i in (result.student, *result.aliases) if is_folder_name(i)]
+                    handed_in = [i for i in ids if folder(folders.submitted_directory, i).is_dir()]
+                    ids = handed_in or [i for i in ids if i in known] or ids
+                    if not ids:
+                        raise UserError(f"nbgrader cannot name a folder {result.student!r}.")
+                    place = folder(folders.autograded_directory, ids[0])
+                    write(place / released.name, filled(template, result, *work(result)))
+                    if result.submitted:
+                        stamp = f"{result.submitted:%Y-%m-%d %H:%M:%S.%f} UTC"
+                        write(place / "timestamp.txt", stamp.encode())
+                    book.update_or_create_student(ids[0])
+                    book.update_or_create_submission(name, ids[0], timestamp=result.submitted)
+                    mark(book.find_submission_notebook(name, name, ids[0]), result, points, results)
+                    book.db.commit()
+        except MissingEntry:
+            raise UserError(unreleased) from None
+        except DBAPIError as error:
+            raise UserError(f"The gradebook of {course}: {error.orig}.") from None
+
+
+def is_folder_name(student: str) -> bool:
+    return Path(student).name == student != ".."
+
+
+def function_points(results: Results, notebook: Any) -> dict[str, float]:
+    """What each function is worth, on which the notebook has to agree with the checks."""
+    cells = {cell.name: cell.max_score for cell in notebook.grade_cells}
+    points: dict[str, float] = {}
+    for check in results.checks:
+        points[check.function] = points.get(check.function, 0) + check.points
+    for function, worth in points.items():
+        if abs(cells.get(f"test_{function}", -1) - worth) > 1e-6:
+            raise UserError(
+                f"The course's notebook has no cell test_{function} worth {worth:g} points. "
+                "Make it with `grader release`, from the checks that graded this folder."
+            )
+    return points
+
+
+def mark(notebook: Any, result: Result, points: dict[str, float], results: Results) -> None:
+    """A score set for the whole submission is spread over the test cells by their points."""
+    grades = {grade.name: grade for grade in notebook.grades}
+    comments = {comment.name: comment for comment in notebook.comments}
+    whole = any(override.function is None for override in result.overrides)
+    for function, worth in points.items():
+        grade = grades[f"test_{function}"]
+        if result.score is None:
+            grade.auto_score = None
+        elif whole:
+            grade.auto_score = result.score * worth / result.max_score
+        else:
+            grade.auto_score = result.functions[function].score
+        grade.needs_manual_grade = grade.auto_score is None and grade.manual_score is None
+        if function in comments:
+            public = ["Only the public checks ran."] if results.seed is None else []
+            comments[function].auto_comment = " ".join(remarks(result, function) + public) or None
+    notebook.late_submission_penalty = result.penalty or None
+
+
+def remarks(result: Result, function: str) -> list[str]:
+    said = [result.problem]
+    if own := result.functions.get(function):
+        if own.diagnosis:
+            said.append(own.diagnosis)
+        elif own.status == "follows":
+            said.append(f"It goes wrong only through {', '.join(own.follows)}.")
+        elif own.status == "wrong":
+            said += [f"Failed: {failure.sentence}" for failure in own.failures]
+        elif own.status != "correct":
+            said.append(f"{own.status.capitalize()}.")
+    for override in result.overrides:
+        if override.function in (None, function):
+            subject = override.function or "the total"
+            said.append(f"Staff set {subject} to {override.score:g}: {override.comment}")
+    return [text for text in said if text]
+
+
+def filled(template: Any, result: Result, listing: Listing, files: dict[str, bytes]) -> bytes:
+    notebook = copy.deepcopy(template)
+    given = {text_of(cell) for cell in template["cells"]}
+    for cell in notebook["cells"]:
+        if grade_id(cell) == QUESTION:
+            answer = "\n\n".join(written(name, data, given) for name, data in files.items())
+            # The formgrader would run any script in Markdown, so the answer is shown as typed.
+            text = html.escape(answer.strip()[:MAX_CHARACTERS] or "No answer was found.")
+            text = text.replace("\n", "&#10;").replace("\r", "")
+            cell["source"] = f'<pre style="white-space: pre-wrap; word-break: normal">{text}</pre>'
+        elif (function := result.functions.get(grade_id(cell))) and function.span:
+            cell["source"] = "\n".join(listing.lines[function.span[0] - 1 : function.span[1]])
+    return json.dumps(notebook, indent=1).encode()
+
+
+def written(name: str, data: bytes, given: set[str]) -> str:
+    """The answer cell, else all the prose that the student added, else the file as it stands."""
+    text = data.decode("utf-8-sig", "replace")
+    with contextlib.suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        cells = json.loads(text)["cells"]
+        own = [cell for cell in cells if text_of(cell).strip() and text_of(cell) not in given]
+        answers = [cell for cell in own if grade_id(cell) == QUESTION]
+        prose = [cell for cell in own if cell["cell_type"] != "code"]
+        return "\n\n".join(map(text_of, answers or prose))
+    return f"The whole of {name}:\n\n{text}"
+
+
+def grade_id(cell: Any) -> Any:
+    return cell.get("metadata", {}).get("nbgrader", {}).get("grade_id")
+
+
+def text_of(cell: Any) -> str:
+    return "".join(cell["source"])

@@ -1,0 +1,80 @@
+"""One run of `grader export`. The folder is brought up to date first, so both say the same."""
+
+from pathlib import Path
+
+from grader.core.errors import UserError
+from grader.output import sheets
+from grader.output.bundle import feedback_zip
+from grader.output.gradebook import fill_gradebook
+from grader.output.junit import junit_xml
+from grader.staff.overrides import OVERRIDES
+from grader.staff.publish import OUTPUTS, Outcome, page_paths, publish, write
+from grader.staff.store import STORE, open_graded
+
+SUFFIXES = {"feedback": ".zip", "junit": ".xml"}
+
+
+def export_file(
+    kind: str,
+    folder: Path,
+    out: Path | None = None,
+    sheet: Path | None = None,
+    column: str | None = None,
+    encoding: str | None = None,
+) -> Outcome:
+    """`sheet` is the teacher's own file, which Canvas and Moodle need."""
+    with open_graded(folder) as store:
+        state = store.state
+        out = out or Path(f"{state.assignment}-{kind}{SUFFIXES.get(kind, '.csv')}")
+        ours = [folder / name for name in (*OUTPUTS, STORE, OVERRIDES)]
+        inputs = [Path(each) for each in (sheet, state.roster, state.policy) if each]
+        if out.resolve() in [path.resolve() for path in ours + inputs]:
+            raise UserError(f"The export would overwrite {out}. Name another file with --out.")
+        outcome = publish(store)
+        results, notes = outcome.results, list[str]()
+        if sheet and kind == "canvas":
+            data, notes = sheets.canvas(results, sheet, column, encoding)
+        elif sheet and kind == "moodle":
+            data, notes = sheets.moodle(results, sheet, encoding)
+        elif kind == "brightspace":
+            data, notes = sheets.brightspace(results, column)
+        elif kind == "feedback":
+            # Without a score, a page speaks to staff and may name another student's file.
+            pages = page_paths(folder, results)
+            held = [r.student for r in results.submissions if r.status == "needs attention"]
+            notes = [f"{student} has no score yet, and is left out." for student in held]
+            data = feedback_zip(results, {s: pages[s] for s in pages.keys() - held})
+        else:
+            data = junit_xml(results)
+        write(out, data)
+    return finish(outcome, [*notes, f"Wrote {out}."])
+
+
+def export_nbgrader(folder: Path, course: Path) -> Outcome:
+    with open_graded(folder) as store:
+        outcome = publish(store)
+        fill_gradebook(
+            outcome.results,
+            course,
+            lambda result: (store.listing(result.digest), store.files(result.digest)),
+            write,
+        )
+    notes = [
+        f"{result.student} is left for manual grading; until then nbgrader counts 0."
+        for result in outcome.results.submissions
+        if result.status == "needs attention"
+    ]
+    return finish(outcome, [*notes, f"Wrote the gradebook of {course}."])
+
+
+def finish(outcome: Outcome, notes: list[str]) -> Outcome:
+    results = outcome.results
+    if count := len(results.needs_attention):
+        outcome.notes.append(f"Still on the report's needs-attention list: {count}.")
+    for result in results.submissions:
+        if any(override.stale for override in result.overrides):
+            outcome.notes.append(f"{result.student} has an override from before the latest work.")
+    if results.seed is None:
+        outcome.notes.append("Only the public checks ran.")
+    outcome.notes += notes
+    return outcome

@@ -1,0 +1,15 @@
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE entries (student TEXT PRIMARY KEY, entry BLOB);
+INSERT INTO "entries" VALUES('s001',CAST('{"student":"s001","origin":"s001.py","name":"甲","submitted":"2025-03-14T23:59:00","late":null,"digest":"aae3238885166c57eff472b2ee3c46b3e62501cd60cb7ed3e85250a2110d694b","problem":null}' AS BLOB));
+INSERT INTO "entries" VALUES('s002',CAST('{"student":"s002","origin":"s002.py","name":null,"submitted":null,"late":true,"digest":"a64a41b3bd765d2fcf4cea13e631020efb467fa55442ff69eb79b64681f828c6","problem":null}' AS BLOB));
+INSERT INTO "entries" VALUES('s003',CAST('{"student":"s003","origin":"s003.pdf","name":null,"submitted":null,"late":null,"digest":null,"problem":"There is no script."}' AS BLOB));
+CREATE TABLE files (digest TEXT PRIMARY KEY, files BLOB);
+INSERT INTO "files" VALUES('aae3238885166c57eff472b2ee3c46b3e62501cd60cb7ed3e85250a2110d694b',X'81A568772E7079C40E23207330303120342E3020342E30');
+INSERT INTO "files" VALUES('a64a41b3bd765d2fcf4cea13e631020efb467fa55442ff69eb79b64681f828c6',X'81A568772E7079C40E23207330303220312E3020342E30');
+CREATE TABLE results (digest TEXT PRIMARY KEY, key TEXT, result BLOB, listing BLOB);
+INSERT INTO "results" VALUES('aae3238885166c57eff472b2ee3c46b3e62501cd60cb7ed3e85250a2110d694b','key',CAST('{"student":"s001","status":"graded","score":8.0,"max_score":10.0,"functions":{"f":{"score":4.0,"max_score":4.0,"status":"correct","diagnosis":null},"g":{"score":4.0,"max_score":6.0,"status":"wrong","diagnosis":null}}}' AS BLOB),CAST('{"lines":["pass"],"cells":{}}' AS BLOB));
+INSERT INTO "results" VALUES('a64a41b3bd765d2fcf4cea13e631020efb467fa55442ff69eb79b64681f828c6','key',CAST('{"student":"s002","status":"graded","score":5.0,"max_score":10.0,"functions":{"f":{"score":1.0,"max_score":4.0,"status":"wrong","diagnosis":null},"g":{"score":4.0,"max_score":6.0,"status":"wrong","diagnosis":null}}}' AS BLOB),CAST('{"lines":["pass"],"cells":{}}' AS BLOB));
+CREATE TABLE state (id INTEGER PRIMARY KEY, state BLOB);
+INSERT INTO "state" VALUES(1,CAST('{"assignment":"toy","title":"Toy","seed":1,"confined":true,"checks":[{"name":"a","function":"f","points":4.0,"sentence":"A holds."},{"name":"b","function":"g","points":6.0,"sentence":"B holds."}],"max_score":10.0,"roster":null,"policy":null,"pattern":null,"encoding":null,"attention":{},"key":"key","finished":true,"scores":{"s001":8.0,"s002":6.5,"s003":null},"pages":["s001.html","s002.html","s003.html"]}' AS BLOB));
+COMMIT;

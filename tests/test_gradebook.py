@@ -1,0 +1,142 @@
+"""A `submitted/` tree graded by us, read back through the real nbgrader."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grader.core.course import Course
+from grader.core.errors import UserError
+from grader.core.record import Listing, Result
+from grader.output.gradebook import filled
+from grader.staff.amend import amend
+from grader.staff.export import export_nbgrader
+from grader.worker import confine
+
+api = pytest.importorskip("nbgrader.api")
+nbformat = pytest.importorskip("nbformat")
+
+ROOT = Path(__file__).parents[1]
+NAME = "pca_spectrum"
+ASSIGNMENT = Course(ROOT).assignment(NAME)
+RIGHT = ASSIGNMENT.private("solution.py").read_text("utf-8")
+POLICY = 'deadline = 2025-03-14 23:59:00\ntime_zone = "Asia/Shanghai"\npercent_per_day = 10\n'
+
+
+def run(course, program, *arguments):
+    command = [sys.executable, "-m", program, *map(str, arguments)]
+    # nbgrader looks for `alembic` on the path.
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = os.environ | {"PATH": path, "JUPYTER_CONFIG_DIR": str(course / ".jupyter")}
+    done = subprocess.run(command, cwd=course, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def cell(make, source, grade_id, solution, points=None):
+    marks = {"grade_id": grade_id, "grade": points is not None, "solution": solution}
+    marks |= {"locked": not solution, "task": False, "schema_version": 3}
+    return make(source, metadata={"nbgrader": marks | ({"points": points} if points else {})})
+
+
+def notebook(*cells):
+    return nbformat.writes(nbformat.v4.new_notebook(cells=list(cells)))
+
+
+def make_course(course):
+    """Hand-ins of every kind, graded into `out`, and a released notebook worth the same points."""
+    code, text = nbformat.v4.new_code_cell, nbformat.v4.new_markdown_cell
+    answer = cell(text, "It tilts <script>alert(1)</script>", "question", True, 2)
+    hand_ins = {
+        "s001": (f"{NAME}.ipynb", notebook(code(RIGHT), text("Scratch."), answer), 14),
+        "s002": ("Untitled.ipynb", notebook(code(RIGHT), text("My cell lost its id.")), 16),
+        "s003": ("hw.py", ASSIGNMENT.starter + "# Answered in a comment.\n", 14),
+        "s004": (f"{NAME}.ipynb", '{"cells": [{"source": "Cut short', 14),
+    }
+    for student, (name, content, day) in hand_ins.items():
+        (folder := course / "submitted" / student / NAME).mkdir(parents=True)
+        (folder / name).write_text(content, "utf-8")
+        (folder / "timestamp.txt").write_text(f"2025-03-{day} 10:00:00.500000 UTC")
+    (course / "late.toml").write_text(POLICY)
+    options = ["--out", "out", "--course", ROOT, "--policy", "late.toml"]
+    run(course, "grader", "grade", NAME, "submitted", *options)
+
+    functions = json.loads((course / "out/results.json").read_bytes())["submissions"][0][
+        "functions"
+    ]
+    cells = [text("Why does the top component tilt?"), cell(text, "SECRET", "question", True, 2)]
+    for name, function in functions.items():
+        cells.append(cell(code, "SECRET = 1", name, True))
+        cells.append(cell(code, "pass", f"test_{name}", False, function["max_score"]))
+    (course / "source" / NAME).mkdir(parents=True)
+    (course / "source" / NAME / f"{NAME}.ipynb").write_text(notebook(*cells))
+    (course / "nbgrader_config.py").write_text("c.CourseDirectory.db_url = 'sqlite:///marks.db'")
+    run(course, "nbgrader", "generate_assignment", NAME)
+    return sum(function["max_score"] for function in functions.values())
+
+
+@pytest.mark.skipif(not confine.available(), reason="needs confinement")
+def test_scores_reach_nbgrader_and_manual_grades_stay(tmp_path):
+    full, out, url = make_course(tmp_path), tmp_path / "out", f"sqlite:///{tmp_path}/marks.db"
+    with pytest.raises(UserError, match="generate_assignment"):
+        export_nbgrader(out, out)
+    assert "s004 is left for manual grading" in export_nbgrader(out, tmp_path).notes[-2]
+    with api.Gradebook(url) as book:
+        assert book.find_grade("test_fit_pca", NAME, NAME, "s004").needs_manual_grade
+        assert book.find_grade("question", NAME, NAME, "s001").needs_manual_grade
+        assert not book.find_grade("test_fit_pca", NAME, NAME, "s001").needs_manual_grade
+        assert book.find_comment("fit_pca", NAME, NAME, "s003").comment == "Not attempted."
+        book.find_grade("question", NAME, NAME, "s001").manual_score = 1.5
+        book.find_grade("test_fit_pca", NAME, NAME, "s003").manual_score = 0.5
+        book.find_comment("fit_pca", NAME, NAME, "s003").manual_comment = "See me."
+        book.db.commit()
+
+    amend(out, "s004", None, 3, "Read by hand.")
+    run(tmp_path, "grader", "export", "nbgrader", "out", ".")
+    run(tmp_path, "nbgrader", "export")
+    rows = list(csv.DictReader((tmp_path / "grades.csv").read_text().splitlines()))
+    expected = {"s001": full + 1.5, "s002": full * 0.8, "s003": 0.5, "s004": 3}
+    assert {row["student_id"]: float(row["score"]) for row in rows} == pytest.approx(expected)
+    assert rows[1]["timestamp"] == "2025-03-16 10:00:00.500000"
+
+    shown = {}
+    for student in expected:
+        page = nbformat.read(tmp_path / "autograded" / student / NAME / f"{NAME}.ipynb", 4)
+        nbformat.validate(page)
+        assert "SECRET" not in str(page)
+        shown[student] = {c.metadata.nbgrader.grade_id: c.source for c in page.cells[1:]}
+    assert ">It tilts &lt;script&gt;alert(1)&lt;/script&gt;</pre>" in shown["s001"]["question"]
+    assert "My cell lost its id." in shown["s002"]["question"]
+    assert "Answered in a comment." in shown["s003"]["question"]
+    assert "Cut short" in shown["s004"]["question"]
+    assert shown["s002"]["fit_pca"].startswith("def fit_pca") and shown["s002"]["fit_pca"] in RIGHT
+
+    with api.Gradebook(url) as book:
+        assert book.find_comment("fit_pca", NAME, NAME, "s003").comment == "See me."
+        book.find_grade_cell("test_fit_pca", NAME, NAME).max_score += 1
+        book.db.commit()
+    with pytest.raises(UserError, match="no cell test_fit_pca worth"):
+        export_nbgrader(out, tmp_path)
+
+
+KEYS = st.sampled_from(["cells", "source", "metadata", "nbgrader", "grade_id", "cell_type"])
+JSON = st.recursive(
+    st.none() | st.integers() | st.text("<>\n\r`a"),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner),
+    max_leaves=12,
+)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.binary() | st.lists(JSON).map(lambda cells: json.dumps({"cells": cells}).encode()))
+def test_any_file_is_shown_as_text(data):
+    template = {"cells": [{"source": "", "metadata": {"nbgrader": {"grade_id": "question"}}}]}
+    result = Result("s001", "needs attention", None, 10, {})
+    page = json.loads(filled(template, result, Listing(), {"hw.ipynb": data}))
+    source = page["cells"][0]["source"]
+    assert source.count("<") == 2 and "\n" not in source and "\r" not in source
