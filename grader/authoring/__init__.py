@@ -1,1 +1,1 @@
-"""Making, proving and releasing assignments."""
+"""Making assignments, and proving their checks fair."""

@@ -1,11 +1,14 @@
 """Commands for those who write assignments."""
 
+import shutil
 import sys
+import tempfile
+from pathlib import Path
 
 import click
 
-from grader.cli.options import course_option
-from grader.core.course import Assignment, Course
+from grader.cli.options import FOLDER, course_option
+from grader.core.course import ENGINE, Assignment, Course
 from grader.core.errors import UserError
 
 
@@ -15,6 +18,19 @@ def chosen(course: Course, name: str | None) -> list[Assignment]:
     if not (with_solutions := [each for each in found if each.staff]):
         raise UserError("This needs a course folder with solutions/: name it with --course.")
     return with_solutions
+
+
+@click.command()
+@click.argument("name")
+@click.option("--course", type=FOLDER, help="By default, the nearest course, or else this folder.")
+def new(name: str, course: Path | None) -> None:
+    """Scaffold an assignment that passes `build` and `audit` as it is."""
+    from grader.authoring.new import new
+
+    nearest = Course.find().root
+    assignment = new(course or (Path.cwd() if nearest == ENGINE else nearest), name)
+    click.echo(f"Public files: {assignment.public}\nStaff files:  {assignment.staff}")
+    click.echo(f"Rewrite them, then: grader build {name} && grader audit {name}")
 
 
 @click.command()
@@ -50,4 +66,42 @@ def audit(name: str | None, seeds: int, course: Course) -> None:
     sys.exit(0 if passed else 1)
 
 
-COMMANDS: list[click.Command] = [build, audit]
+@click.command()
+@click.argument("name", required=False)
+@click.option("--out", type=FOLDER, default="demo", show_default=True, help="For the results.")
+@click.option("--students", type=click.IntRange(1, 100_000), default=60, show_default=True)
+@course_option
+def demo(name: str | None, out: Path, students: int, course: Course) -> None:
+    """Make up a class and grade it. With no solutions here, it uses the scaffold's assignment."""
+    from grader.authoring.new import new
+    from grader.authoring.sample import sample_class
+    from grader.cli.staff import grade
+    from grader.worker import confine
+
+    # Made-up work must never land among real submissions or results.
+    mark, handed_in = out / "DEMO", out / "submissions"
+    if out.exists() and any(out.iterdir()) and not mark.exists():
+        raise UserError(f"{out} holds other files. Choose another --out folder.")
+    with tempfile.TemporaryDirectory() as spare:
+        if name or any(each.staff for each in course.assignments()):
+            assignment = chosen(course, name)[0]
+        else:
+            assignment, course = new(Path(spare), "moving_averages"), Course(Path(spare))
+        for folder in (handed_in, out / "graded"):
+            shutil.rmtree(folder, ignore_errors=True)
+        handed_in.mkdir(parents=True)
+        mark.write_text("`grader demo` replaces submissions/ and graded/ each time that it runs.\n")
+        for sample in sample_class(assignment, students):
+            sample.write(handed_in)
+        click.echo(f"Made up {students} submissions for {assignment.name} in {handed_in}.")
+        click.get_current_context().invoke(
+            grade,
+            name=assignment.name,
+            submissions=handed_in,
+            out=out / "graded",
+            course=course,
+            unconfined=not confine.available(),
+        )
+
+
+COMMANDS: list[click.Command] = [demo, new, build, audit]

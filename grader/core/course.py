@@ -16,6 +16,7 @@ import msgspec
 from grader.core.errors import UserError
 
 ENGINE = Path(__file__).resolve().parents[1]
+SCORING = ("core", "source", "worker", "checks", "diagnosis", "grading")
 T = TypeVar("T")
 
 
@@ -76,12 +77,11 @@ class Assignment:
 
     def fingerprint(self) -> str:
         """Changes with anything that could change a score: checks, solutions or the engine."""
-        folders = [ENGINE, self.public, *([self.staff] if self.staff else [])]
-        files = [path for folder in folders for path in sorted(folder.rglob("*.py"))]
-        shared = [path for folder in folders[1:] for path in sorted(folder.parent.glob("*.py"))]
-        return digest(
-            [*files, *shared, *self.public.glob("*.toml"), *self.public.glob("*.msgpack")]
-        )
+        folders = [ENGINE / stage for stage in SCORING]
+        for own in filter(None, (self.public, self.staff)):
+            folders += [own, own.parent]
+        files = (path for folder in folders for path in sorted(folder.iterdir()))
+        return digest(path for path in files if path.suffix in (".py", ".toml", ".msgpack"))
 
 
 @dataclass(frozen=True)
@@ -106,13 +106,12 @@ class Course:
         return any(any(self.root.glob(mark)) for mark in marks)
 
     def assignments(self) -> list[Assignment]:
-        """In teaching order. A course with none of its own uses those that ship with the engine."""
-        places = (self.root, ENGINE, ENGINE.parent)
-        listings = (list(place.glob("assignments/*/assignment.toml")) for place in places)
-        found = []
-        for path in next(filter(None, listings), []):
-            staff = self.root / "solutions" / path.parent.name
-            found.append(Assignment(path.parent, staff if staff.is_dir() else None))
+        """In teaching order: its own, and the built-in ones if it has none or has their solutions."""
+        own = _public_folders(self.root)
+        built_in = _public_folders(ENGINE) or _public_folders(ENGINE.parent)
+        staff = {path.parent.name: path.parent for path in self.root.glob("solutions/*/cases.py")}
+        folders = {name: path for name, path in built_in.items() if name in staff or not own} | own
+        found = [Assignment(path, staff.get(name)) for name, path in folders.items()]
         return sorted(found, key=lambda each: (each.settings.number, each.name))
 
     def assignment(self, name: str) -> Assignment:
@@ -120,6 +119,10 @@ class Course:
         if name not in known:
             raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(known)}.")
         return known[name]
+
+
+def _public_folders(root: Path) -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in root.glob("assignments/*/assignment.toml")}
 
 
 def read_toml(path: Path, kind: type[T]) -> T:
@@ -141,4 +144,7 @@ def load(path: Path) -> ModuleType:
     package = "_course_" + hashlib.sha256(bytes(root)).hexdigest()[:12]
     sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(root)]
     importlib.invalidate_caches()
-    return importlib.import_module(f"{package}.{path.parent.name}.{path.stem}")
+    try:
+        return importlib.import_module(f"{package}.{path.parent.name}.{path.stem}")
+    except Exception as error:
+        raise UserError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
