@@ -8,6 +8,7 @@ import contextlib
 import copy
 import html
 import json
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -51,24 +52,22 @@ def fill_gradebook(results: Results, course: Path, work: Work, write: Write) -> 
         try:
             with Gradebook(folders.db_url, folders.course_id) as book:
                 points = function_points(results, book.find_notebook(name, name))
-                known = {student.id for student in book.students}
+                handed_in = {}
                 for result in results.submissions:
                     if result.status == "no submission" and result.score is None:
                         continue
                     ids = [i for i in (result.student, *result.aliases) if is_folder_name(i)]
-                    handed_in = [i for i in ids if folder(folders.submitted_directory, i).is_dir()]
-                    ids = handed_in or [i for i in ids if i in known] or ids
-                    if not ids:
-                        raise UserError(f"nbgrader cannot name a folder {result.student!r}.")
-                    place = folder(folders.autograded_directory, ids[0])
+                    ids = [i for i in ids if folder(folders.submitted_directory, i).is_dir()] or ids
+                    if not ids or ids[0] in handed_in:
+                        raise UserError(f"{result.student} has no id of their own for nbgrader.")
+                    handed_in[ids[0]] = result
+                for student, result in handed_in.items():
+                    place = folder(folders.autograded_directory, student)
                     write(place / released.name, filled(template, result, *work(result)))
                     if result.submitted:
                         stamp = f"{result.submitted:%Y-%m-%d %H:%M:%S.%f} UTC"
                         write(place / "timestamp.txt", stamp.encode())
-                    book.update_or_create_student(ids[0])
-                    book.update_or_create_submission(name, ids[0], timestamp=result.submitted)
-                    mark(book.find_submission_notebook(name, name, ids[0]), result, points, results)
-                    book.db.commit()
+                record(book, results, handed_in, points)
         except MissingEntry:
             raise UserError(unreleased) from None
         except DBAPIError as error:
@@ -94,24 +93,70 @@ def function_points(results: Results, notebook: Any) -> dict[str, float]:
     return points
 
 
-def mark(notebook: Any, result: Result, points: dict[str, float], results: Results) -> None:
+def record(
+    book: Any, results: Results, handed_in: dict[str, Result], points: dict[str, float]
+) -> None:
+    """Write the class in one transaction. The Gradebook's own methods commit for each student."""
+    from nbgrader import api
+
+    students = Rows(book, api.Student, "id")
+    submissions = Rows(book, api.SubmittedAssignment, "assignment_id", "student_id")
+    notebooks = Rows(book, api.SubmittedNotebook, "notebook_id", "assignment_id")
+    grades = Rows(book, api.Grade, "cell_id", "notebook_id")
+    comments = Rows(book, api.Comment, "cell_id", "notebook_id")
+    by_hand = {i for (i,) in book.db.query(api.Grade.id).filter(api.Grade.manual_score >= 0)}
+    assignment = book.find_assignment(results.assignment)
+    for student, result in handed_in.items():
+        students.at(student)
+        submission = submissions.at(assignment.id, student)
+        submission["timestamp"] = result.submitted and result.submitted.replace(tzinfo=None)
+        for source in assignment.notebooks:
+            own = notebooks.at(source.id, submission["id"])
+            graded = {c.name: grades.at(c.id, own["id"]) for c in source.grade_cells}
+            said = {c.name: comments.at(c.id, own["id"]) for c in source.solution_cells}
+            for task in source.task_cells:
+                grades.at(task.id, own["id"])
+                comments.at(task.id, own["id"])
+            if source.name != results.assignment:
+                continue
+            own["late_submission_penalty"] = result.penalty or None
+            for function, worth in points.items():
+                grade = graded[f"test_{function}"]
+                grade["auto_score"] = score = share(result, function, worth)
+                grade["needs_manual_grade"] = score is None and grade["id"] not in by_hand
+                public = ["Only the public checks ran."] if results.seed is None else []
+                comment = " ".join(remarks(result, function) + public)
+                said.get(function, {})["auto_comment"] = comment or None
+    for rows in (students, submissions, notebooks, grades, comments):
+        book.db.bulk_insert_mappings(rows.model, rows.new)
+        book.db.bulk_update_mappings(rows.model, rows.old)
+    book.db.commit()
+
+
+class Rows:
+    """Changes to one of nbgrader's tables, whose rows are known by the columns in `key`."""
+
+    def __init__(self, book: Any, model: Any, *key: str) -> None:
+        self.model, self.key = model, key
+        found = book.db.query(model.id, *(getattr(model, column) for column in key))
+        self.ids = {tuple(row[1:]): row[0] for row in found}
+        self.new: list[dict[str, Any]] = []
+        self.old: list[dict[str, Any]] = []
+
+    def at(self, *values: str) -> dict[str, Any]:
+        """The row, for columns to be set in. The others stay as they are."""
+        row = {"id": self.ids.get(values) or uuid.uuid4().hex} | dict(zip(self.key, values))
+        (self.old if values in self.ids else self.new).append(row)
+        return row
+
+
+def share(result: Result, function: str, worth: float) -> float | None:
     """A score set for the whole submission is spread over the test cells by their points."""
-    grades = {grade.name: grade for grade in notebook.grades}
-    comments = {comment.name: comment for comment in notebook.comments}
-    whole = any(override.function is None for override in result.overrides)
-    for function, worth in points.items():
-        grade = grades[f"test_{function}"]
-        if result.score is None:
-            grade.auto_score = None
-        elif whole:
-            grade.auto_score = result.score * worth / result.max_score
-        else:
-            grade.auto_score = result.functions[function].score
-        grade.needs_manual_grade = grade.auto_score is None and grade.manual_score is None
-        if function in comments:
-            public = ["Only the public checks ran."] if results.seed is None else []
-            comments[function].auto_comment = " ".join(remarks(result, function) + public) or None
-    notebook.late_submission_penalty = result.penalty or None
+    if result.score is None:
+        return None
+    if any(override.function is None for override in result.overrides):
+        return result.score * worth / result.max_score
+    return result.functions[function].score if function in result.functions else None
 
 
 def remarks(result: Result, function: str) -> list[str]:
