@@ -1,0 +1,1 @@
+"""Editions of a course: for students, for nbgrader and for Gradescope."""

@@ -1,0 +1,21 @@
+"""The student edition: a project that pip installs, with a folder to work in per assignment."""
+
+from pathlib import Path
+
+from grader.core.course import Assignment, Course
+from grader.practice import start
+from grader.release.files import Files, engine, read
+from grader.release.leaks import refuse_leaks
+
+README = b"""Run `python -m pip install .` in this folder, with Python 3.11 or later. Then read an
+assignment's handout, fill in its script or its notebook, and run `grader check FILE` on that."""
+
+
+def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> dict[Path, Files]:
+    files = engine(chosen)
+    for each in chosen:
+        files |= read("src/grader/assignments/", each.public, *each.public.parent.glob("*.py"))
+        given = start.files(each, as_notebook=False) | start.files(each, as_notebook=True)
+        files |= {f"{each.name}/{name}": data for name, data in given.items()}
+    refuse_leaks(files, course)
+    return {out: files | {"README.md": README}}
