@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+import pytest
 
 from grader.authoring import variants
 from grader.authoring.build import is_stale
 from grader.authoring.impostors import impostors
 from grader.authoring.mutants import mutants
+from grader.checks.asserts import Misshapen
 from grader.core.course import Assignment, read_toml
 from grader.core.errors import UserError
 from grader.core.record import Result, Submission
@@ -164,7 +166,7 @@ class Audit:
         return result
 
     def _failing(self, text: str, functions: Iterable[str]) -> set[str]:
-        """Every test that the text fails, hidden ones too. Grading stops at a check's first."""
+        """The functions that the text gets wrong, and every test whose assertions notice."""
         program = read_program([Cell(text)], self._assignment)
         failing: set[str] = set()
         with contextlib.closing(Runner(self._grader.sandbox, program, 1)) as runner:
@@ -174,5 +176,14 @@ class Audit:
                 exam = Exam(dataclasses.replace(paper, tests=tests), runner)
                 exam.sit(hidden=False)
                 exam.sit(hidden=True)
-                failing |= exam.failed.keys() | exam.trial.changed
+                if exam.failed or exam.trial.changed:
+                    errors = {test: each.error for test, each in exam.failed.items()}
+                    failing |= {name, *(test for test in errors if _is_a_verdict(errors[test]))}
         return failing
+
+
+def _is_a_verdict(error: BaseException) -> bool:
+    """A crash or a wrong shape fails any test, even one that asserts nothing."""
+    return not isinstance(error, Misshapen) and isinstance(
+        error, AssertionError | pytest.fail.Exception
+    )

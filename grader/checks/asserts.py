@@ -15,6 +15,10 @@ class Mismatch(AssertionError):
         self.cause = cause
 
 
+class Misshapen(Mismatch):
+    """The result is not even of the right form, so no property of it was looked at."""
+
+
 def rule_out(symptom: Any, cause: str) -> None:
     """Fail with this diagnosis if the symptom shows. Use it only where nothing else could."""
     if symptom:
@@ -26,7 +30,7 @@ def assert_shape(got: Any, shape: tuple[int, ...], what: str) -> None:
         return f"an array of shape {shape}" if shape else "a single number"
 
     if got.shape != shape:
-        raise Mismatch(f"Expected {what} to be {spoken(shape)}, but got {spoken(got.shape)}.")
+        raise Misshapen(f"Expected {what} to be {spoken(shape)}, but got {spoken(got.shape)}.")
 
 
 def assert_close(

@@ -25,7 +25,7 @@ UNUSED_PLUGINS = """assertion cacheprovider capture debugging doctest faulthandl
 legacypath logging pastebin setuponly setupplan stepwise subtests threadexception unittest
 unraisableexception warnings""".split()  # noqa: SIM905
 OPTIONS = ["-qq", "--noconftest", "--disable-plugin-autoload", "-c", os.devnull]
-BACKSTOP = pytest_timeout.Settings(300, "signal", False, True)
+BACKSTOP = pytest_timeout.Settings(120, "signal", False, True)
 
 
 class Fixtures:
@@ -109,6 +109,8 @@ class Suite:
             pytest_timeout.pytest_timeout_set_timer(item, BACKSTOP)
             try:
                 yield
+            except pytest.fail.Exception:
+                raise TimeoutError(f"Grading took over {BACKSTOP.timeout} s.") from None
             finally:
                 signal.signal(signal.SIGALRM, outer[0])
                 signal.setitimer(signal.ITIMER_REAL, outer[1])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.checks.asserts import Mismatch, assert_shape
+from grader.checks.asserts import Misshapen, assert_shape
 from grader.core import draws, plain
 from grader.core.cases import Case
 from grader.core.compare import nearest, size
@@ -118,7 +118,7 @@ class Entries(dict[str, Any]):
     def __getitem__(self, key: str) -> Any:
         __tracebackhide__ = True
         if key not in self:
-            raise Mismatch(f"Expected the result to have the key `{key}`.")
+            raise Misshapen(f"Expected the result to have the key `{key}`.")
         return _usable(super().__getitem__(key), self.want.get(key), f"`{key}`")
 
 
@@ -135,7 +135,7 @@ def _usable(got: Any, want: Any, what: str) -> Any:
     if isinstance(got, str) and isinstance(want, str | None):
         return got
     expected = "a dict" if isinstance(want, dict) else "numbers"
-    raise Mismatch(f"Expected {what} to be {expected}, but got {kind_of(got)}.")
+    raise Misshapen(f"Expected {what} to be {expected}, but got {kind_of(got)}.")
 
 
 def kind_of(value: Any) -> str:

@@ -48,31 +48,33 @@ def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
     """Trace a name that was not found back to the statement that failed to define it."""
     program, name = runner.program, (raised.name or "")[:80]
     if raised.kind == "ImportError" and "does not allow" in raised.text:
-        return Cause(
-            f"imports {name}", f"It uses {name}{where}, which this assignment does not allow."
+        text = f"It uses {name}{where}, which this assignment does not allow."
+        return Cause(f"imports {name}", text)
+    steps = {
+        each: (program.steps[index].line, failure)
+        for index, failure in runner.failed_steps.items()
+        for each in program.steps[index].binds
+    }
+    cause = None
+    while raised.kind == "NameError":
+        name = raised.name or ""
+        if invalid := program.invalid.get(name):
+            place = program.listing.place(invalid.line)
+            text = f"It needs `{name}`, which has a syntax error at {place}: {invalid.reason}."
+            return Cause("syntax error", text)
+        if name not in steps:
+            break
+        line, failure = steps.pop(name)
+        start = f"It needs `{name}`, which {program.listing.place(line)} failed to set."
+        if isinstance(failure, Stopped):
+            return Cause(failure.label, f"{start} {failure}")
+        raised = failure
+        last = Raised(
+            raised.kind, raised.text, name=raised.name if raised.kind != "NameError" else None
         )
-    if raised.kind != "NameError":
-        return None
-    if invalid := program.invalid.get(name):
-        place = program.listing.place(invalid.line)
-        return Cause(
-            "syntax error",
-            f"It needs `{name}`, which has a syntax error at {place}: {invalid.reason}.",
-        )
-    for index, failure in runner.failed_steps.items():
-        step = program.steps[index]
-        if name in step.binds:
-            label, text = _why_failed(failure, runner)
-            place = program.listing.place(step.line)
-            return Cause(label, f"It needs `{name}`, which {place} failed to set. {text}")
-    return None
-
-
-def _why_failed(failure: Raised | Stopped, runner: Runner) -> Cause:
-    if isinstance(failure, Stopped):
-        return Cause(failure.label, str(failure))
-    name = None if failure.kind == "NameError" else failure.name
-    return explain(Raised(failure.kind, failure.text, None, name), runner, veiled=False)
+        label, text = explain(last, runner, veiled=False)
+        cause = Cause(label, f"{start} {text}")
+    return cause
 
 
 def wrong_signature(

@@ -31,7 +31,7 @@ ONLY_PUBLIC = Cause(
     "It is right on the public cases, but does not compute its answer on other inputs.",
 )
 # What check code raises on a result of a form that it did not foresee.
-UNFORESEEN = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+UNFORESEEN = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError)
 
 
 @dataclass
@@ -94,7 +94,7 @@ class Exam:
                     *UNFORESEEN,
                 ) as error:
                     if is_backstop(error):
-                        raise TimeoutError(f"{test.item.name} did not finish") from None
+                        raise
                     self.failed[test.check] = Failed(test, case, error.with_traceback(None))
                     return
 
@@ -187,8 +187,10 @@ class Exam:
 
     def _failure(self, check: str, failed: Failed) -> Failure:
         error, hidden = failed.error, failed.case.hidden
-        if isinstance(error, StudentError):
-            observed = errors.explain(error.raised, self.runner, hidden or self._veiled).text
+        if isinstance(error, StudentError) and (hidden or self._veiled):
+            observed = "It raises an exception."
+        elif isinstance(error, StudentError):
+            observed = errors.explain(error.raised, self.runner, veiled=False).text
         elif isinstance(error, Stopped):
             observed = str(error)
         elif hidden:

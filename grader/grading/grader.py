@@ -98,6 +98,7 @@ class Grader:
         except NotASubmission as error:
             result.problem = str(error)
         except Exception as error:
+            self.sandbox.close()
             result.problem = f"The grader failed on this file ({type(error).__name__})."
             if isinstance(error, OSError):
                 result.problem += f" {error}"

@@ -75,7 +75,7 @@ def step_into(submission: Submission, assignment: Assignment, case: Case, raises
 def public_tests(name: str, beside: str) -> dict[str, Any]:
     """The names of a pytest module that runs the public checks on the file beside it."""
     assignment = Course.find().assignment(name)
-    if not (paths := files.work_on(name, Path(beside).parent)):
+    if not (paths := files.work_on(assignment, Path(beside).parent)):
         raise UserError(f"There is no {name}.py or {name}.ipynb beside {beside}.")
     work = functools.cache(lambda: InProcess(files.read(*paths), assignment))
     cases = read_recording(assignment).cases

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from grader.core.course import Assignment, Course
-from grader.core.errors import NotASubmission
+from grader.core.errors import NotASubmission, UserError
 from grader.core.record import Submission
-from grader.source.cells import read_cells
+from grader.source.cells import Cell, read_cells
 from grader.source.identify import identify
 
 MAX_FILE_BYTES = 128 << 20
@@ -21,17 +21,28 @@ def read(*paths: Path) -> Submission:
 def assignment_of(path: Path, course: Course, name: str | None) -> Assignment:
     if name is not None:
         return course.assignment(name)
-    (data,) = read(path).files.values()
     try:
-        return identify(path.stem, read_cells(data), course.assignments())
+        return identify(path.stem, _cells(path), course.assignments())
     except NotASubmission as error:
         raise NotASubmission(f"{path}: {error}") from None
 
 
-def work_on(name: str, folder: Path) -> list[Path]:
-    """The files for an assignment: under the name that `start` gave, or else one that holds it."""
-    for pattern in (f"{name}.*", f"*{name}*", f"../{name}/*"):
+def work_on(assignment: Assignment, folder: Path) -> list[Path]:
+    """A student's files for an assignment. Those with the name that `start` gave come first."""
+
+    def answers(path: Path) -> bool:
+        try:
+            return identify(path.stem, _cells(path), assignment.siblings).name == assignment.name
+        except UserError:
+            return False
+
+    name = assignment.name
+    for pattern in (f"{name}.*", "*", f"../{name}/*"):
         paths = [path for path in sorted(folder.glob(pattern)) if path.suffix in (".py", ".ipynb")]
-        if own := [path for path in paths if not path.name.startswith("test_")]:
+        if own := [path for path in paths if not path.name.startswith("test_") and answers(path)]:
             return own
     return []
+
+
+def _cells(path: Path) -> list[Cell]:
+    return read_cells(*read(path).files.values())

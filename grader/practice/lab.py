@@ -123,7 +123,7 @@ class Lab:
     def _read(self, assignment: Assignment, needed: str) -> Program:
         if assignment is self._assignment:
             return read_answer(files.read(self._file), assignment)[1]
-        if paths := files.work_on(assignment.name, self._file.parent):
+        if paths := files.work_on(assignment, self._file.parent):
             return read_answer(files.read(*paths), assignment)[1]
         raise NotASubmission(
             f"Finish `{needed}` in {assignment.name} first: this experiment takes it from "

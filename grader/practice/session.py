@@ -1,5 +1,7 @@
 """Checking one file in a terminal: once, on every save, or with the debugger."""
 
+import contextlib
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -36,19 +38,16 @@ def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
 
 
 def watch(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> None:
-    """Many editors save by replacing the file, so it is the folder that is watched."""
-    import watchfiles
-
-    saves = watchfiles.watch(
-        file.resolve().parent,
-        watch_filter=lambda change, path: Path(path).name == file.resolve().name,
-        recursive=False,
-    )
+    """Many editors save by replacing the file, which may then be gone for a moment."""
+    checked = None
     while True:
-        click.clear()
-        try:
-            check(grader, file, functions, debug)
-        except UserError as error:
-            click.echo(printable(str(error)))
-        click.echo("Waiting for the next save. Ctrl-C stops.")
-        next(saves)
+        with contextlib.suppress(FileNotFoundError):
+            if checked != (saved := file.stat().st_mtime_ns):
+                checked = saved
+                click.clear()
+                try:
+                    check(grader, file, functions, debug)
+                except UserError as error:
+                    click.echo(printable(str(error)))
+                click.echo("Waiting for the next save. Ctrl-C stops.")
+        time.sleep(0.1)

@@ -27,6 +27,8 @@ class Step:
     code: CodeType
     line: int
     binds: set[str]
+    # Whether it calls or loops, and so may take long.
+    computes: bool
 
 
 @dataclass(frozen=True)
@@ -171,7 +173,8 @@ def _compile(statement: Statement, program: Program, parser: Parser, filename: s
         if name in program.functions and program.functions[name].span == _span(node):
             del program.functions[name]
     else:
-        program.steps.append(Step(code, node.lineno, binds))
+        computes = bool(statement.names.calls) or isinstance(node, ast.For | ast.While)
+        program.steps.append(Step(code, node.lineno, binds, computes))
 
 
 def _skipped(listing: Listing, parser: Parser, unused: list[Statement]) -> list[str]:

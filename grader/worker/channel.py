@@ -13,6 +13,8 @@ import msgspec
 from grader.worker.protocol import HEADER, Reply, frame
 
 TICK = 0.02
+# A wait shorter than a tick may be the machine's doing, but many of them must not add up for ever.
+SHORT_WAIT_SHARE = 0.25
 MAX_SCRATCH_BYTES = 16 << 20
 MAX_SCRATCH_FILES = 100
 GARBLED = "It wrote to the grader's connection, or returned something that cannot be sent."
@@ -71,6 +73,8 @@ class Channel:
     def _converse(self, request: bytes, budget: Budget) -> bytearray:
         unsent, received = memoryview(request), bytearray()
         ticked, computed = time.monotonic(), None
+        if budget.seconds <= 0:
+            raise timed_out()
         while True:
             try:
                 if unsent:
@@ -86,6 +90,7 @@ class Channel:
                 if size > self._max_bytes or len(received) > HEADER + size:
                     raise Stopped("garbled reply", GARBLED)
                 if len(received) == HEADER + size:
+                    budget.seconds -= SHORT_WAIT_SHARE * min(time.monotonic() - ticked, TICK)
                     return received[HEADER:]
             if (waited := time.monotonic() - ticked) >= TICK:
                 ticked += waited

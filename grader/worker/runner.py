@@ -1,8 +1,6 @@
 """One submission, ready to be called: loads it into a worker, and replaces a worker that died."""
 
 import marshal
-import time
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -82,18 +80,10 @@ class Runner:
         if self._channel is None or not self._channel.is_open:
             self._channel = self.load()
         budget, loan = self._budgets[function], self._loan
-        reply = self._channel.exchange(Call(function, args, loan.helpers if loan else []), budget)
+        reply = _exchange(self._channel, Call(function, args, loan.helpers if loan else []), budget)
         while reply.asks is not None:
-            started = time.process_time()
-            answer = self._lend(reply)
-            reply = self._channel.exchange(Call(reply.asks, [plain.encode(answer)]), budget)
-            budget.seconds -= time.process_time() - started
-            if budget.seconds <= 0:
-                self.close()
-                raise timed_out()
-        if reply.raised and reply.raised.kind in EXHAUSTED:
-            self.close()
-            raise Stopped(*EXHAUSTED[reply.raised.kind])
+            answer = Call(reply.asks, [plain.encode(self._lend(reply))])
+            reply = _exchange(self._channel, answer, budget)
         return reply
 
     def _lend(self, reply: Reply) -> Any:
@@ -108,33 +98,50 @@ class Runner:
 
     def load(self) -> Channel:
         """Run the steps in a new worker. One that gets the worker stopped is left out for good."""
-        stopped = Counter(type(each) for each in self.failed_steps.values())[Stopped]
-        channel = self._sandbox.start()
-        budget = Budget(SECOND_CHANCE_SECONDS if stopped else self._seconds / 2)
+        stops = 0
+        while True:
+            channel = self._sandbox.start()
+            if self._run_steps(
+                channel, Budget(SECOND_CHANCE_SECONDS if stops else self._seconds / 2)
+            ):
+                return channel
+            stops += 1
+            stop = list(self.failed_steps.values())[-1]
+            assert isinstance(stop, Stopped)
+            if stops == MAX_STOPS:
+                slow = [at for at, step in enumerate(self.program.steps) if step.computes]
+                self.failed_steps |= dict.fromkeys(slow, stop)
+            elif stops == 2 * MAX_STOPS:
+                raise stop
+
+    def _run_steps(self, channel: Channel, budget: Budget) -> bool:
+        """Cells may be out of order, so this goes round again as long as that finds more names."""
         unresolved = len(self.program.steps) + 1
-        # Cells may be out of order, so go round again as long as that finds more names.
-        for _ in range(4):
+        while True:
             for index, step in enumerate(self.program.steps):
                 if isinstance(self.failed_steps.get(index), Stopped):
                     continue
                 self.failed_steps.pop(index, None)
                 try:
-                    if raised := channel.exchange(Run(marshal.dumps(step.code)), budget).raised:
-                        if raised.kind in EXHAUSTED:
-                            channel.close()
-                            raise Stopped(*EXHAUSTED[raised.kind])
-                        self.failed_steps[index] = raised
+                    reply = _exchange(channel, Run(marshal.dumps(step.code)), budget)
                 except Stopped as stop:
                     self.failed_steps[index] = stop
-                    if stopped >= 2 * MAX_STOPS:
-                        raise
-                    return self.load()
+                    return False
+                if reply.raised:
+                    self.failed_steps[index] = reply.raised
             errors = [each for each in self.failed_steps.values() if isinstance(each, Raised)]
             missing = sum(each.kind == "NameError" for each in errors)
             if not 0 < missing < unresolved:
-                break
+                return True
             unresolved = missing
-        return channel
+
+
+def _exchange(channel: Channel, request: Run | Call, budget: Budget) -> Reply:
+    reply = channel.exchange(request, budget)
+    if reply.raised and reply.raised.kind in EXHAUSTED:
+        channel.close()
+        raise Stopped(*EXHAUSTED[reply.raised.kind])
+    return reply
 
 
 def _as_argument(value: Any) -> Any:

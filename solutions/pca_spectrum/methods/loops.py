@@ -12,10 +12,10 @@ def fit_pca(X):
         for i in range(d)
     ]
     V = [[float(i == j) for j in range(d)] for i in range(d)]
-    for _ in range(30):
+    while any(abs(C[p][q]) > 1e-12 * C[p][p] + 1e-15 for p in range(d) for q in range(p)):
         for p in range(d):
             for q in range(p):
-                angle = math.atan2(2 * C[p][q], C[p][p] - C[q][q]) / 2
+                angle = math.atan2(-2 * C[p][q], C[q][q] - C[p][p]) / 2
                 c, s = math.cos(angle), math.sin(angle)
                 for M in (C, V):
                     for j in range(d):

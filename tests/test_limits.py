@@ -1,0 +1,121 @@
+"""Misbehaving code costs its own function and nothing else."""
+
+import time
+
+import pytest
+from misbehaviour import QUICK, SLOW, with_body
+
+from grader.checks import suite
+from grader.core.course import Assignment, Settings
+from grader.core.record import Submission
+from grader.grading.grader import Grader, Setup
+from grader.worker import channel, confine
+
+ESCAPES_WITHOUT_CONFINEMENT = {"forks", "subprocess"}
+
+
+@pytest.fixture(scope="module", params=["confined", "spawned"])
+def hasty(request, course):
+    """A grader with a short deadline, so that the tests need not wait for the real one."""
+    if request.param == "confined" and not confine.available():
+        pytest.skip("this kernel cannot confine")
+    real = course.assignment("pca_spectrum")
+    assignment = Assignment(real.public, real.staff)
+    vars(assignment)["settings"] = Settings("", real.settings.functions, "", seconds=0.6)
+    with Grader(Setup(assignment, 1, request.param == "confined")) as grader:
+        yield grader
+
+
+def result_of(grader, code):
+    return grader.grade(Submission("s001", {"s001.py": code.encode()})).result
+
+
+@pytest.mark.parametrize("kind", [*SLOW, *QUICK])
+def test_it_costs_only_its_function(hasty, solution, kind):
+    if kind in ESCAPES_WITHOUT_CONFINEMENT and not hasty.setup.confined:
+        pytest.skip("only confinement stops this")
+    body, words = (SLOW | QUICK)[kind]
+    result = result_of(hasty, with_body(solution(), body))
+    assert (result.score, result.functions["k_by_gap"].score) == (18, 0)
+    assert words in result.functions["k_by_gap"].diagnosis
+
+
+def test_a_loop_on_one_kind_of_input_keeps_the_other_points(hasty, solution):
+    looping = "    while len(X) <= X.shape[1]:\n        pass\n    mean = "
+    result = result_of(hasty, solution().replace("    mean = ", looping))
+    failed = {failure.check for failure in result.functions["fit_pca"].failures}
+    assert failed == {"test_mean", "test_wide_components", "test_wide_eigenvalues"}
+
+
+def test_one_loop_is_waited_for_once(hasty, solution, monkeypatch):
+    """Counts the allowances that ran out, which the clock would measure only roughly."""
+    spent, converse = {}, channel.Channel._converse
+
+    def spy(self, request, budget):
+        allowed = spent.setdefault(id(budget), [budget, budget.seconds])
+        assert allowed[0] is budget
+        return converse(self, request, budget)
+
+    monkeypatch.setattr(channel.Channel, "_converse", spy)
+    code = solution() + "\ndef spin():\n    while True:\n        pass\n"
+    for function in ("fit_pca", "k_by_gap", "min_principal_cosine"):
+        code = with_body(code, "spin()", function)
+    assert result_of(hasty, code).score == 5
+    waits = sorted(allowed for budget, allowed in spent.values() if budget.seconds <= 0)
+    assert waits[-1] == 0.6
+    assert sum(waits[:-1]) < 1.5
+    assert waits[-2] < 0.6
+
+
+def test_an_endless_statement_that_a_function_needs_costs_only_that_one(hasty, solution):
+    code = with_body(solution(), "return TABLE") + "while True:\n    TABLE = 1\n"
+    result = result_of(hasty, code)
+    assert result.score == 18
+    assert "`TABLE`" in result.functions["k_by_gap"].diagnosis
+    assert "timed out" in result.functions["k_by_gap"].diagnosis
+
+
+def test_a_flood_of_prints_before_a_right_answer_costs_nothing(hasty, solution):
+    noisy = "    for _ in range(20):\n        print('x' * 10**6)\n    return int(np.argmax"
+    result = result_of(hasty, solution().replace("    return int(np.argmax", noisy))
+    assert result.score == 20
+    assert "printed too much" in result.functions["k_by_gap"].printed
+
+
+def test_a_small_file_in_the_scratch_folder_costs_nothing(hasty, solution):
+    saving = "    np.savetxt('debug.txt', X)\n    mean = "
+    assert result_of(hasty, solution().replace("    mean = ", saving)).score == 20
+
+
+def test_a_fault_of_the_grader_is_no_zero(hasty, solution, monkeypatch):
+    def refuse():
+        raise OSError("no more processes")
+
+    monkeypatch.setattr(hasty.sandbox, "start", refuse)
+    result = result_of(hasty, solution())
+    assert (result.status, result.score) == ("needs attention", None)
+    assert "no more processes" in result.problem
+
+
+def test_many_short_waits_add_up(hasty, solution):
+    dawdling = "import time\n" + "PAUSE = time.sleep(0.015)\n" * 1500
+    result = result_of(hasty, with_body(solution(), "return PAUSE") + dawdling)
+    assert result.score == 18
+
+
+def test_a_check_that_never_ends_is_the_graders_fault(hasty, solution, monkeypatch):
+    monkeypatch.setattr(suite, "BACKSTOP", suite.BACKSTOP._replace(timeout=0.3))
+    monkeypatch.setattr(suite.Test, "run", lambda *args: time.sleep(5))
+    result = result_of(hasty, solution())
+    assert (result.score, result.status) == (None, "needs attention")
+
+
+def test_the_standard_library_and_all_of_numpy_can_be_imported(hasty, solution):
+    imports = (
+        "    import statistics, decimal, heapq, sqlite3\n    statistics, decimal, heapq, sqlite3\n"
+    )
+    uses = "    np.median(X), np.fft.fft(X), np.polynomial, np.testing.assert_equal(1, 1)\n"
+    assert (
+        result_of(hasty, solution().replace("    mean = ", imports + uses + "    mean = ")).score
+        == 20
+    )

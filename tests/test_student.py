@@ -1,0 +1,138 @@
+"""The student's commands, in a folder with no course and no solution."""
+
+import json
+import os
+import subprocess
+import sys
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+NAME = "pca_spectrum"
+
+
+@pytest.fixture
+def folder(command, tmp_path):
+    assert command("start", NAME, cwd=tmp_path).returncode == 0
+    return tmp_path
+
+
+@pytest.fixture
+def slip(solution):
+    return solution().replace("/ len(X)", "/ (len(X) - 1)")
+
+
+def test_list_shows_the_course_in_order(command, tmp_path):
+    names = [line.split()[0] for line in command("list", cwd=tmp_path).stdout.splitlines()]
+    assert (len(names), names[0], names[-1]) == (7, "double_descent", "pca_standardization")
+
+
+def test_start_never_overwrites(command, folder):
+    (folder / f"{NAME}.py").write_text("mine")
+    command("start", NAME, cwd=folder)
+    command("start", NAME, "--notebook", cwd=folder)
+    assert (folder / f"{NAME}.py").read_text() == "mine"
+    assert (folder / f"{NAME}.zh.md").exists()
+    nbformat.validate(json.loads((folder / f"{NAME}.ipynb").read_text("utf-8")))
+    assert command("check", f"{NAME}.ipynb", cwd=folder).stdout.count("not attempted") == 5
+
+
+def test_exit_codes(command, folder, solution, slip):
+    for name, text in {"right.py": solution(), "slip.py": slip, "empty.py": ""}.items():
+        (folder / name).write_text(text)
+    calls = [
+        "right.py",
+        "slip.py",
+        "slip.py -f k_by_gap",
+        "slip.py -f k",
+        "empty.py",
+        "absent.py",
+        "right.py --hidden",
+    ]
+    assert [command("check", *words.split(), cwd=folder).returncode for words in calls] == [
+        0,
+        1,
+        0,
+        2,
+        2,
+        2,
+        2,
+    ]
+
+
+def test_feedback_in_an_ascii_locale_and_with_escape_codes(command, folder, slip):
+    (folder / "作业.py").write_text(
+        slip.replace("    mean =", "    print('\\x1b[2J')\n    mean ="), "utf-8"
+    )
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    output = command("check", "作业.py", cwd=folder, env=ascii_only).stdout
+    assert "17/20" in output
+    assert r"\x1b[2J" in output
+
+
+def test_a_failure_shows_how_to_get_its_input(command, folder, slip):
+    (folder / "slip.py").write_text(slip)
+    lines = command("check", "slip.py", cwd=folder).stdout.splitlines()
+    advice = next(line for line in lines if "Try it: " in line).split("Try it: ")[1]
+    code = f"from slip import *\n{advice.replace('; ', '; model = ')}\nprint(model['eigvals'][0])"
+    shown = subprocess.run(
+        [sys.executable, "-c", code], cwd=folder, capture_output=True, text=True
+    ).stdout
+    assert any(f"but got {float(shown):.7g}." in line for line in lines)
+
+
+@pytest.mark.parametrize("line", ["", "X.nonsuch"], ids=["wrong", "raises"])
+def test_pdb_opens_in_the_students_code(command, folder, slip, line):
+    (folder / "slip.py").write_text(
+        slip.replace("    mean =", f"    {line}\n    mean =") + "input()"
+    )
+    output = command(
+        "check", "slip.py", "--pdb", cwd=folder, input="p X.shape[1] * 111\nq\n"
+    ).stdout
+    assert "slip.py(" in output
+    assert "(Pdb) 444" in output
+
+
+def test_watch_checks_again_on_save(folder, solution):
+    words = [sys.executable, "-m", "grader", "check", f"{NAME}.py", "--watch"]
+    with subprocess.Popen(words, cwd=folder, stdout=subprocess.PIPE, encoding="utf-8") as process:
+        try:
+            assert any(": 0/20" in line for line in process.stdout)
+            (folder / "saved").write_text(solution())
+            (folder / "saved").replace(folder / f"{NAME}.py")
+            assert any(": 20/20" in line for line in process.stdout)
+        finally:
+            process.terminate()
+
+
+def test_plain_pytest(folder, slip):
+    def run(*args, **options):
+        words = [sys.executable, "-m", "pytest", "-q", *args]
+        return subprocess.run(words, cwd=folder, capture_output=True, encoding="utf-8", **options)
+
+    assert "Not attempted" in run("-x").stdout
+    (folder / f"{NAME}.py").write_text(slip.replace("np.argmax", "argmax") + "input()")
+    assert run("-k", "k_for_threshold").returncode == 0
+    assert "1 failed" in run("-x", "-k", "fit_pca").stdout
+    assert f"{NAME}.py(" in run("-x", "-k", "k_by_gap", "--pdb", input="q\n").stdout
+
+
+def test_a_notebook_checks_its_functions_as_they_now_are(folder, solution, slip):
+    ask = f'import grader\ngrader.check("{NAME}")'
+    cells = [slip, ask, f"%%time\n{solution()}", ask]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
+    first, second = ("".join(out.text for out in notebook.cells[at].outputs) for at in (1, 3))
+    assert "17/20" in first
+    assert "n − 1" in first
+    assert "20/20" in second
+
+
+def test_run_draws_the_figure_or_says_what_to_finish(command, folder, solution):
+    unfinished = command("run", f"{NAME}.py", cwd=folder)
+    assert unfinished.returncode == 2
+    assert "Finish `fit_pca`" in unfinished.stderr
+    (folder / f"{NAME}.py").write_text(solution())
+    assert "9.141" in command("run", f"{NAME}.py", cwd=folder).stdout
+    assert (folder / f"my_{NAME}.png").read_bytes().startswith(b"\x89PNG")
