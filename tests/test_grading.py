@@ -188,3 +188,10 @@ def test_signs_and_ties_are_free():
         assert_same_axes(turned, axes)
     with pytest.raises(AssertionError):
         assert_same_span(np.eye(3)[1:], axes)
+
+
+def test_a_known_mistake_beside_a_crash_on_one_kind_of_input(grade, solution):
+    code = solution().replace("/ len(X)", "/ (len(X) - 1)")
+    code = code.replace("    mean = ", "    assert len(X) > X.shape[1]\n    mean = ")
+    causes = grade(code).functions["fit_pca"].causes
+    assert (causes[0], causes[-1]) == ("divisor n minus 1", "raises AssertionError")

@@ -111,6 +111,7 @@ def test_damaged_notebooks(grade, solution):
         "retyped as code": [prose, imports, *functions],
         "quoted in text": [imports, *functions, {"cell_type": "markdown", "source": GAP.format(0)}],
         "large outputs": [picture, imports, *functions],
+        "saved by Python": [{"source": "# \ud83d", "outputs": [float("nan")]}, *functions],
         "bare cells": [{}, {"source": None}, *({"source": text} for text in functions)],
     }
     scores = {

@@ -1,12 +1,16 @@
 """Generate an assignment's public files from its staff files: the starter and the recording."""
 
+import contextlib
 import inspect
 import re
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from grader.authoring import variants
+from grader.checks.suite import Suite
+from grader.checks.trial import Student, Trial
 from grader.core import plain
 from grader.core.cases import (
     FORMAT,
@@ -61,7 +65,7 @@ def starter(assignment: Assignment) -> str:
     return re.sub(r"\n{4,}", "\n\n\n", "".join(lines)).rstrip() + "\n"
 
 
-def namespace(assignment: Assignment, text: str) -> dict[str, Any]:
+def loaded(assignment: Assignment, text: str) -> Interpreter:
     """Run the staff's own text in this process, the way that a worker would."""
     program = read_program([Cell(text)], assignment)
     for name, invalid in program.invalid.items():
@@ -69,11 +73,11 @@ def namespace(assignment: Assignment, text: str) -> dict[str, Any]:
     interpreter = Interpreter(assignment.settings.imports)
     for step in program.steps:
         interpreter.run(step.code)
-    return interpreter.names
+    return interpreter
 
 
 def _record(assignment: Assignment, mistake: variants.Mistake, cases: list[Case]) -> KnownMistake:
-    function = namespace(assignment, mistake.text)[mistake.function]
+    function = loaded(assignment, mistake.text).names[mistake.function]
 
     def attempt(case: Case) -> list[Any]:
         try:
@@ -88,25 +92,35 @@ def _record(assignment: Assignment, mistake: variants.Mistake, cases: list[Case]
 
 def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]:
     """What each correct method asks of the other graded functions, so students can be lent them."""
-    solution, calls, kept = variants.solution(assignment), [], {}
-    reference = namespace(assignment, solution)
+    solution, graded = variants.solution(assignment), assignment.settings.functions
+    reference, tests = loaded(assignment, solution).names, Suite(assignment, hidden=False).tests
+    calls: list[HelperCall] = []
+    kept: dict[bytes, HelperCall] = {}
 
-    def spy(name: str) -> Callable[..., Any]:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            bound = inspect.signature(reference[name]).bind(*args, **kwargs).args
-            answer = reference[name](*bound)
-            calls.append(HelperCall(name, as_recorded(assignment, name, bound), as_plain(answer)))
-            return answer
+    def spy(name: str, *args: Any, **kwargs: Any) -> Any:
+        bound = inspect.signature(reference[name]).bind(*args, **kwargs).args
+        answer = reference[name](*bound)
+        calls.append(HelperCall(name, as_recorded(assignment, name, bound), as_plain(answer)))
+        return answer
 
-        return call
+    def watch(function: Callable[..., Any], *args: Any) -> Any:
+        calls.clear()
+        answer = function(*args)
+        if len(calls) <= MAX_HELPER_CALLS:
+            kept.update({plain.encode([call.function, call.args]): call for call in calls})
+        return answer
 
     for method in ["", *variants.methods(assignment).values()]:
-        names = namespace(assignment, f"{solution}\n{method}")
-        own = {name: names[name] for name in assignment.settings.functions}
+        interpreter = loaded(assignment, f"{solution}\n{method}")
+        names, own = interpreter.names, dict(interpreter.names)
         for case in cases:
-            names.update({name: spy(name) for name in own}, **{case.function: own[case.function]})
-            calls.clear()
-            readings = len(answers(own[case.function], case))
-            if len(calls) <= MAX_HELPER_CALLS * readings:
-                kept.update({plain.encode([call.function, call.args]): call for call in calls})
+            names.update({name: partial(spy, name) for name in graded})
+            names[case.function] = partial(watch, own[case.function])
+            trial = Trial(case.function, assignment.parameters[case.function], interpreter.call)
+            # Whether a method is right is for the audit to say.
+            with contextlib.suppress(Exception):
+                answers(names[case.function], case)
+                for test in tests:
+                    if test.marker.function == case.function and test.marker.covers(case.group):
+                        test.run(Student(trial), case)
     return list(kept.values())

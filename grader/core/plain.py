@@ -16,6 +16,7 @@ from grader.core import draws
 
 MAX_DEPTH = 6
 MAX_ITEMS = 200
+MAX_EMPTY_ROWS = 10_000
 ARRAY, GENERATOR, OPAQUE = 1, 2, 3
 DTYPES = {"b": "?", "i": "<i8", "u": "<f8", "f": "<f8", "c": "<c16"}
 
@@ -97,7 +98,7 @@ def decode_untrusted(data: bytes) -> Any:
             for item in value:
                 vet(item, depth + 1)
         elif isinstance(value, np.ndarray):
-            if value.ndim > MAX_DEPTH or max(value.shape, default=0) > len(data) + MAX_ITEMS:
+            if value.ndim > MAX_DEPTH or max(value.shape, default=0) > len(data) + MAX_EMPTY_ROWS:
                 raise ValueError("not a usable shape")
         elif not isinstance(value, str | Opaque | None):
             raise ValueError("not plain data")

@@ -44,8 +44,9 @@ class Suspect:
         return set(parts(self.erratic[0].answers[0])) if self.erratic else keys
 
     def matches(self, key: str, outcomes: Outcomes) -> bool:
-        for case, answers in self._answers.items():
-            got = outcomes[case]
+        for case, got in outcomes.items():
+            if (answers := self._answers.get(case)) is None:
+                continue
             if isinstance(got, Exception) != (not answers):
                 return False
             if answers and not any(_alike(got, answer, key, case) for answer in answers):

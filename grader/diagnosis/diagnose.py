@@ -1,7 +1,5 @@
 """From a function's answers on the public cases to the causes of what is wrong with them."""
 
-from typing import Any
-
 import numpy as np
 
 from grader.diagnosis import catalogue, form, structure
@@ -11,9 +9,11 @@ from grader.diagnosis.finding import Cause
 
 def from_answers(outcomes: Outcomes, suspects: list[Suspect]) -> list[Cause]:
     """Known mistakes first, then exact relations for the entries that those leave unexplained."""
-    answers = {case: got for case, got in outcomes.items() if not isinstance(got, Exception)}
-    wrong = {key for case, got in answers.items() for key in catalogue.wrong_keys(got, case)}
+    answers = _answers(outcomes)
+    wrong = _wrong_keys(answers)
     named = catalogue.known(suspects, wrong, outcomes)
+    if not named and len(answers) < len(outcomes):
+        named = _known_on_part(answers, suspects)
     causes = [suspect.cause for suspect in named]
     if not named and (cause := form.wrong_container(answers) or form.placeholder(answers)):
         return [cause]
@@ -26,13 +26,30 @@ def from_answers(outcomes: Outcomes, suspects: list[Suspect]) -> list[Cause]:
             causes += two[0]
             left -= two[1]
         left.discard(key)
-    return list(dict.fromkeys(causes))
+    return list(dict.fromkeys(causes)) or _beside_one_group(outcomes, suspects)
+
+
+def _known_on_part(part: Outcomes, suspects: list[Suspect]) -> list[Suspect]:
+    """Known mistakes that fit some of the cases, where a second mistake spoils the others."""
+    if len(part) < structure.MIN_EVIDENCE:
+        return []
+    wrong = {key for key in _wrong_keys(_answers(part)) if not _is_whole(key, part)}
+    return catalogue.known([each for each in suspects if not each.erratic], wrong, part)
+
+
+def _beside_one_group(outcomes: Outcomes, suspects: list[Suspect]) -> list[Cause]:
+    for group, about in list({case.group: case.about for case in outcomes}.items())[1:]:
+        rest = {case: got for case, got in outcomes.items() if case.group != group}
+        if named := _known_on_part(rest, suspects):
+            also = Cause(f"fails when {about}", f"Something else goes wrong when {about}.")
+            return [*(suspect.cause for suspect in named), also]
+    return []
 
 
 def from_symptoms(outcomes: Outcomes) -> list[Cause]:
     """For when nothing exact was found: a wrong shape, NaN, or one kind of input that fails."""
-    answers = {case: got for case, got in outcomes.items() if not isinstance(got, Exception)}
-    wrong = {key for case, got in answers.items() for key in catalogue.wrong_keys(got, case)}
+    answers = _answers(outcomes)
+    wrong = _wrong_keys(answers)
     return [cause for key in sorted(wrong) if (cause := form.symptom(key, answers))][:1]
 
 
@@ -46,14 +63,22 @@ def scope(outcomes: Outcomes) -> list[Cause]:
     return [Cause(f"fails when {case.about}", f"It goes wrong only when {case.about}.")]
 
 
-def _related(key: str, answers: dict[Any, Any]) -> Cause | None:
+def _answers(outcomes: Outcomes) -> Outcomes:
+    return {case: got for case, got in outcomes.items() if not isinstance(got, Exception)}
+
+
+def _wrong_keys(answers: Outcomes) -> set[str]:
+    return {key for case, got in answers.items() for key in catalogue.wrong_keys(got, case)}
+
+
+def _related(key: str, answers: Outcomes) -> Cause | None:
     pairs = list(catalogue.pairs(key, answers, {case: case.answers for case in answers}))
     found = structure.relation(pairs)
     return found and Cause(f"{key} {found.label}".strip(), f"{form.subject(key)} {found.text}.")
 
 
 def _two_at_once(
-    key: str, answers: dict[Any, Any], outcomes: Outcomes, suspects: list[Suspect]
+    key: str, answers: Outcomes, outcomes: Outcomes, suspects: list[Suspect]
 ) -> tuple[list[Cause], set[str]] | None:
     """A known mistake whose answers bear an exact relation to the student's."""
     if len(answers) < len(outcomes) or _is_whole(key, answers):
@@ -75,7 +100,7 @@ def _two_at_once(
     return None
 
 
-def _is_whole(key: str, answers: dict[Any, Any]) -> bool:
+def _is_whole(key: str, answers: Outcomes) -> bool:
     """Counts and indices agree by chance too often to build a story of two mistakes on."""
     want = next(iter(answers)).answers[0]
     return np.asarray(want[key] if key else want).dtype.kind == "i"

@@ -71,7 +71,7 @@ VALUES: list[Relation] = [
     ("wrong order", "has the right numbers in the wrong places: check the axes and the order",
      lambda g, w: same(_sorted(g, None), _sorted(w, None))),
     ("wrong sign", "has the opposite sign", lambda g, w: same(-g, w)),
-    ("wrong sign", "has the right size but not always the right sign: check absolute values",
+    ("some signs", "has the right size but not always the right sign: check absolute values",
      lambda g, w: same(abs(g), abs(w))),
     ("squared", "is the square of what is asked", lambda g, w: same(g, w**2)),
     ("square root", "is the square root of what is asked", lambda g, w: same(g**2, w)),
@@ -100,9 +100,15 @@ SCALINGS: list[Relation] = [
 
 
 # Relations with a free number in them, which many different mistakes would satisfy.
-VAGUE = {"scaled", "offset", "first entry", "last entry", "whole numbers", "rounded"} | {
-    label for label, _, _ in SCALINGS
-}
+VAGUE = {
+    "some signs",
+    "scaled",
+    "offset",
+    "first entry",
+    "last entry",
+    "whole numbers",
+    "rounded",
+} | {label for label, _, _ in SCALINGS}
 
 
 def relation(pairs: list[Pair], strict: bool = False) -> Cause | None:

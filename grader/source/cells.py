@@ -1,5 +1,6 @@
 """From a file's bytes to cells of text. A script is one cell."""
 
+import json
 import re
 import textwrap
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ class Cell:
 
 
 class _StoredCell(msgspec.Struct):
-    """Only what grading needs, so that outputs cost nothing and lost metadata does no harm."""
+    """Only what grading needs, so that lost metadata does no harm."""
 
     cell_type: str | None = "code"
     source: str | list[str] | None = None
@@ -56,12 +57,13 @@ def _spell_out_undecodable(run: re.Match[str]) -> str:
 
 def _notebook_cells(text: str) -> list[Cell]:
     try:
-        stored = msgspec.json.decode(text, type=_Notebook).cells
-    except (msgspec.DecodeError, RecursionError) as error:
+        stored = msgspec.convert(json.loads(text), _Notebook).cells
+    except (ValueError, RecursionError) as error:
         raise NotASubmission(f"It is not a readable notebook: {error}.") from None
     cells = []
     for number, cell in enumerate(stored, 1):
-        source = textwrap.dedent(_unix_lines("".join(cell.source or "")))
+        source = "".join(cell.source or "").encode(errors="replace").decode()
+        source = textwrap.dedent(_unix_lines(source))
         cells.append(Cell(source, number, cell.cell_type not in ("markdown", "raw")))
     return cells
 
