@@ -1,0 +1,108 @@
+"""Descent from four starts on one problem with far more features than samples."""
+
+from typing import Any
+
+import numpy as np
+
+from grader.practice.lab import Lab
+
+from ..course_data import TEACHER_DIM, make_teacher, teacher_target
+
+N, P, NOISE = 100, 400, 0.3
+SCALES = (0, 5, 20, 50)
+CHECKPOINTS = (10, 30, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000)
+
+
+def run(lab: Lab) -> dict[str, Any]:
+    descend, gd_limit = lab.function("gd_least_squares"), lab.function("gd_limit")
+    null_component, gd_filter = lab.function("null_component"), lab.function("gd_filter")
+    features = lab.function("relu_random_features", earlier="double_descent")
+    checkpoints = CHECKPOINTS if lab.full else CHECKPOINTS[:-2]
+    steps = checkpoints[-1]
+
+    rng = np.random.default_rng(44)
+    X, y = make_teacher(N, rng, noise_std=NOISE)
+    X_test = rng.normal(size=(2000, TEACHER_DIM))
+    W = rng.normal(size=(TEACHER_DIM, P)) * TEACHER_DIM**-0.5
+    direction = rng.normal(size=P) * P**-0.5
+    F, F_test, f_test = features(X, W), features(X_test, W), teacher_target(X_test)
+
+    def errors(theta: np.ndarray) -> tuple[float, float]:
+        """On the training data, and on new noisy data."""
+        misses = F @ theta - y, F_test @ theta - f_test
+        return misses[0] @ misses[0] / N, misses[1] @ misses[1] / len(f_test) + NOISE**2
+
+    def journey(scale: int) -> dict[str, Any]:
+        theta = start = scale * direction
+        path = []
+        for more in np.diff(checkpoints, prepend=0):
+            theta = descend(F, y, theta, int(more))
+            path.append(errors(theta))
+        hidden, limit = null_component(F, start), gd_limit(F, y, start)
+        limit_train, limit_test = errors(limit)
+        return {
+            "null": np.linalg.norm(hidden),
+            "drift": np.linalg.norm(null_component(F, theta) - hidden),
+            "train": path[-1][0],
+            "test": path[-1][1],
+            "limit_train": limit_train,
+            "limit_test": limit_test,
+            "limit_norm": np.linalg.norm(limit),
+            "path": np.array(path),
+        }
+
+    journeys = lab.map(journey, SCALES)
+    found = {key: np.array([each[key] for each in journeys]) for key in journeys[0]}
+    s = np.linalg.svd(F, compute_uv=False)
+    shares = {each: gd_filter(s, each) for each in (10, 100, 1000, steps)}
+
+    columns = {
+        "null part": "null",
+        "its drift": "drift",
+        "train": "train",
+        "test": "test",
+        "test at limit": "limit_test",
+        "‖limit‖": "limit_norm",
+    }
+    lab.table(["scale", *columns], zip(SCALES, *(found[key] for key in columns.values())))
+    lab.observe(
+        f"With n = {N} and p = {P}, {steps:,} steps move the null-space part by at most "
+        f"{found['drift'].max():.0e}. Its length is up to {found['null'].max():.1f}."
+    )
+    limits = found["limit_test"]
+    lab.observe(
+        f"The largest training error of the four limits is {found['limit_train'].max():.0e}. Their "
+        f"test errors run from {limits[0]:.4f}, starting at 0, to {limits[-1]:.4f} at scale {SCALES[-1]}."
+    )
+    from_zero = found["path"][0, :, 1]
+    best = int(np.argmin(from_zero))
+    verdict = "helps" if from_zero[best] < limits[0] else "does not help"
+    lab.observe(
+        f"Stopping early {verdict}: from 0, the best test error seen is {from_zero[best]:.4f}, after "
+        f"{checkpoints[best]:,} steps, against {limits[0]:.4f} at the limit."
+    )
+    lab.observe(
+        f"The singular values run from {s[0]:.2f} to {s[-1]:.4f}. After {steps:,} steps, "
+        f"{shares[steps][-1]:.0%} has been fitted along the smallest."
+    )
+
+    training, testing, fitted = lab.axes(3)
+    for colour, (scale, path, limit) in enumerate(zip(SCALES, found["path"], limits)):
+        # The first two starts all but coincide, so the one underneath is drawn wider.
+        style = {"color": f"C{colour}", "lw": 1.5 if scale else 4}
+        training.loglog(checkpoints, path[:, 0], label=f"start at scale {scale}", **style)
+        testing.semilogx(checkpoints[2:], path[2:, 1], **style)
+        testing.axhline(limit, color=f"C{colour}", linestyle="--", lw=1 if scale else 2.5)
+    testing.plot([], [], "k--", lw=1, label="limits")
+    training.set(title="Every start fits the data", xlabel="steps", ylabel="training error")
+    testing.set(title="The start decides the test error", xlabel="steps", ylabel="test error")
+    for (count, share), shade in zip(shares.items(), ("0.75", "0.55", "0.3", "0")):
+        fitted.semilogx(s, share, ".-", color=shade, lw=1, label=f"{count:,} steps")
+    fitted.set(
+        title="Large singular values are fitted first",
+        xlabel="singular value",
+        ylabel="share fitted",
+    )
+    for panel in (training, testing, fitted):
+        panel.legend(loc="upper right" if panel is training else "lower right")
+    return found | {"s": s, "shares": shares, "checkpoints": checkpoints}
