@@ -1,8 +1,12 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+# As the command does, before NumPy loads: threads only slow small matrices down.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from grader.core.course import Course
 from grader.core.record import Submission

@@ -30,7 +30,7 @@ from grader.source.program import read_program
 from grader.worker.interpreter import Interpreter
 
 # A method that calls a helper in a loop would swell the recording for little gain.
-MAX_HELPER_CALLS = 8
+MAX_HELPER_CALLS = 32
 
 
 def build(assignment: Assignment) -> None:
@@ -72,7 +72,9 @@ def loaded(assignment: Assignment, text: str) -> Interpreter:
         raise UserError(f"A variant of {name} is not valid Python: {invalid.reason}.")
     interpreter = Interpreter(assignment.settings.imports)
     for step in program.steps:
-        interpreter.run(step.code)
+        # As in grading, an import from the solution's file fails and the name keeps its value.
+        with contextlib.suppress(ImportError):
+            interpreter.run(step.code)
     return interpreter
 
 
@@ -99,8 +101,9 @@ def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]
 
     def spy(name: str, *args: Any, **kwargs: Any) -> Any:
         bound = inspect.signature(reference[name]).bind(*args, **kwargs).args
-        answer = reference[name](*bound)
-        calls.append(HelperCall(name, as_recorded(assignment, name, bound), as_plain(answer)))
+        recorded = as_recorded(assignment, name, bound)
+        answer = reference[name](*map(plain.as_scalars, recorded))
+        calls.append(HelperCall(name, recorded, as_plain(answer)))
         return answer
 
     def watch(function: Callable[..., Any], *args: Any) -> Any:

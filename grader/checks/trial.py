@@ -13,6 +13,8 @@ from grader.worker.channel import GARBLED, Stopped
 from grader.worker.protocol import Raised, Reply
 
 MAX_PRINTED = 1200
+# What check code raises on a result of a form that it did not foresee.
+UNFORESEEN = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError)
 
 
 class StudentError(Exception):
@@ -125,13 +127,13 @@ class Entries(dict[str, Any]):
 def _usable(got: Any, want: Any, what: str) -> Any:
     __tracebackhide__ = True
     if isinstance(got, dict) and not isinstance(want, np.ndarray):
-        entries = Entries(got)
+        entries = Entries(plain.as_scalars(got))
         entries.want = want or {}
         return entries
-    if isinstance(got, np.ndarray) and not isinstance(want, dict):
+    if isinstance(got, np.ndarray | np.generic) and not isinstance(want, dict):
         if isinstance(want, np.ndarray):
             assert_shape(got, want.shape, what)
-        return got.copy() if got.shape else got[()]
+        return plain.as_scalars(got.copy())
     if isinstance(got, str) and isinstance(want, str | None):
         return got
     expected = "a dict" if isinstance(want, dict) else "numbers"

@@ -55,6 +55,13 @@ def flatten(value: Any, max_bytes: int, depth: int = 0) -> Any:
     return items[:10]
 
 
+def as_scalars(value: Any) -> Any:
+    """`flatten` makes a number an array with no axes. This makes it a NumPy scalar again."""
+    if isinstance(value, dict):
+        return {key: as_scalars(each) for key, each in value.items()}
+    return value[()] if isinstance(value, np.ndarray) else value
+
+
 def _write(value: Any) -> Any:
     if isinstance(value, np.generic) and value.dtype.kind != "c":
         return value.item()

@@ -99,22 +99,15 @@ SCALINGS: list[Relation] = [
 # fmt: on
 
 
-# Relations with a free number in them, which many different mistakes would satisfy.
-VAGUE = {
-    "some signs",
-    "scaled",
-    "offset",
-    "first entry",
-    "last entry",
-    "whole numbers",
-    "rounded",
-} | {label for label, _, _ in SCALINGS}
+# The relations that are still telling when they come on top of a known mistake.
+FIRM = ("extra axis", "transposed", "reversed", "wrong sign", "squared", "square root", "factor",
+        "constant factor", "constant offset", "offset `")  # fmt: skip
 
 
 def relation(pairs: list[Pair], strict: bool = False) -> Cause | None:
     """The text completes a sentence about the result."""
     found = _relation(pairs)
-    return None if strict and found and found.label in VAGUE else found
+    return None if strict and found and not found.label.startswith(FIRM) else found
 
 
 def _relation(pairs: list[Pair]) -> Cause | None:

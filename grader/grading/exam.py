@@ -9,7 +9,7 @@ import pytest
 
 from grader.checks.asserts import Mismatch
 from grader.checks.suite import Test, is_backstop
-from grader.checks.trial import Student, StudentError, Trial
+from grader.checks.trial import UNFORESEEN, Student, StudentError, Trial
 from grader.core.cases import Case
 from grader.core.compare import part, parts, size
 from grader.core.course import Assignment
@@ -30,8 +30,6 @@ ONLY_PUBLIC = Cause(
     "fits the public cases only",
     "It is right on the public cases, but does not compute its answer on other inputs.",
 )
-# What check code raises on a result of a form that it did not foresee.
-UNFORESEEN = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError)
 
 
 @dataclass
@@ -159,7 +157,8 @@ class Exam:
         if all(each.case.hidden for each in self.failed.values()):
             return crash or ([ONLY_PUBLIC] if self.placeholder else self._told_by_checks())
         if not blame_values:
-            return crash
+            first, last = self.runner.program.functions[paper.function].span
+            return crash if raised and first <= (raised[1].raised.line or first) <= last else []
         outcomes = self._public_outcomes()
         found = diagnose.from_answers(outcomes, paper.suspects)
         if self.trial.draws is False and not crash:

@@ -145,9 +145,10 @@ class Grader:
         again = self._lender.resit(exam, helpers, self.sandbox) if lendable else None
         spoken = " and ".join(f"`{each}`" for each in helpers)
         if again is None:
-            first = Cause(
-                "uses a failing helper", f"It calls your {spoken}, so get that right first."
-            )
+            text = f"It calls your {spoken}, so get that right first."
+            if lendable and self.setup.seed is None:
+                text += " If that is all that is wrong, the final grade keeps its points."
+            first = Cause("uses a failing helper", text)
             result = exam.result([first, *exam.causes(blame_values=False)])
         elif again.score == exam.paper.max_score:
             text = f"It keeps its points: its wrong answers only follow from your {spoken}."

@@ -6,8 +6,6 @@ The second exam runs in a worker of its own, and only its score and our own word
 import ast
 from typing import Any
 
-import numpy as np
-
 from grader.core import plain
 from grader.core.cases import HelperCall
 from grader.core.compare import parts, same
@@ -44,7 +42,7 @@ class Lender:
                 raise Stopped("unanswered", "")
             return plain.decode(reply.value)
 
-        loan = Loan(helpers, lambda helper, args: _as_returned(answer(helper, args)))
+        loan = Loan(helpers, lambda helper, args: plain.as_scalars(answer(helper, args)))
         runner = Runner(sandbox, exam.runner.program, seconds, loan)
         again = Exam(exam.paper, runner, veiled=True)
         try:
@@ -77,9 +75,3 @@ def as_recorded(assignment: Assignment, function: str, args: Any) -> list[Any]:
 
 def _alike(asked: Any, recorded: Any) -> bool:
     return all(same(parts(asked).get(key), value) for key, value in parts(recorded).items())
-
-
-def _as_returned(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _as_returned(each) for key, each in value.items()}
-    return value[()] if isinstance(value, np.ndarray) else value

@@ -31,7 +31,7 @@ def feedback(assignment: str, graded: Graded, hidden: bool) -> str:
 def details(assignment: str, name: str, result: FunctionResult, listing: Listing) -> Iterator[str]:
     """The cause, then what failed and how to look into it."""
     if result.diagnosis:
-        yield click.style(_wrap(result.diagnosis, 4), fg="cyan")
+        yield click.style(_wrap(result.diagnosis, 4), bold=True)
     if result.line:
         yield f"    > {printable(listing.lines[result.line - 1].strip()[:200])}"
     for failure in result.failures[:SHOWN_FAILURES]:

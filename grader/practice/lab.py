@@ -14,11 +14,10 @@ import click
 import numpy as np
 
 from grader.checks.asserts import Mismatch
-from grader.checks.trial import StudentError, Trial
+from grader.checks.trial import UNFORESEEN, StudentError, Trial
 from grader.core.course import Assignment, load
 from grader.core.errors import NotASubmission, UserError
 from grader.diagnosis.errors import explain
-from grader.grading.exam import UNFORESEEN
 from grader.grading.setup import Setup
 from grader.practice import files
 from grader.source.identify import read_answer

@@ -90,7 +90,7 @@ class Runner:
         try:
             if self._loan is None or reply.asks not in self._loan.helpers:
                 raise ValueError
-            args = [_as_argument(each) for each in plain.decode_untrusted(reply.value).values()]
+            args = list(plain.as_scalars(plain.decode_untrusted(reply.value)).values())
             return self._loan.answer(reply.asks, args)
         except (ValueError, AttributeError, Stopped):
             self.close()
@@ -142,8 +142,3 @@ def _exchange(channel: Channel, request: Run | Call, budget: Budget) -> Reply:
         channel.close()
         raise Stopped(*EXHAUSTED[reply.raised.kind])
     return reply
-
-
-def _as_argument(value: Any) -> Any:
-    """Numbers arrive as arrays with no axes, but a count has to be an `int` again."""
-    return value.item() if getattr(value, "shape", None) == () else value
