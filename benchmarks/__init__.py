@@ -1,0 +1,1 @@
+"""Measurements of Eigengrade on Linux. Run `python -m benchmarks --help` in a checkout."""

@@ -1,0 +1,119 @@
+"""`grade --scheduler` against a real Dask scheduler and two worker processes, all on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from misbehaviour import QUICK, with_body
+
+from grader.authoring.sample import sample_class
+from grader.worker import confine
+
+pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
+pytestmark = pytest.mark.skipif(not confine.available(), reason="this kernel cannot confine")
+
+NAME = "pca_spectrum"
+# Dask serves HTTP even without a dashboard, and by default on every interface.
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """The scheduler's address, and each worker by its own folder, which holds no course."""
+    started = {}
+
+    def start(name, *words):
+        (home := tmp_path / name).mkdir()
+        environment = os.environ | {"TMPDIR": str(home), "DASK_CONFIG": str(home)}
+        words = [sys.executable, "-m", "dask", *words, *LOOPBACK]
+        with (home / "log").open("w") as log:
+            started[home] = psutil.Popen(
+                words, cwd=home, env=environment, stdout=log, stderr=subprocess.STDOUT
+            )
+        return home
+
+    try:
+        contact = tmp_path / "scheduler.json"
+        start("scheduler", "scheduler", "--port", "0", "--scheduler-file", contact)
+        worker = ["worker", "--scheduler-file", contact, "--no-nanny", "--nthreads", "2"]
+        homes = [start(name, *worker) for name in ("first", "second")]
+        eventually(lambda: all("Registered to" in (home / "log").read_text() for home in homes))
+        sockets = [each for process in started.values() for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets} == {"127.0.0.1"}
+        yield json.loads(contact.read_bytes())["address"], {home: started[home] for home in homes}
+    finally:
+        for process in started.values():
+            if process.poll() is None:
+                process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="module")
+def grade_into(command, course, solution, tmp_path_factory):
+    """Grade one mixed class, with a crash and a file that is no submission in it."""
+    folder = tmp_path_factory.mktemp("class")
+    for sample in sample_class(course.assignment(NAME), 60):
+        sample.write(folder)
+    (folder / "s061.py").write_text(with_body(solution(), QUICK["segfault"][0]), "utf-8")
+    (folder / "s062.py").write_text("print('Hello')\n")
+    return lambda out, *more: command("grade", NAME, folder, "--out", out, "--seed", 7, *more)
+
+
+def results(done, out):
+    assert done.returncode == 0, done.stderr
+    return json.loads((out / "results.json").read_bytes())
+
+
+@pytest.fixture(scope="module")
+def local(grade_into, tmp_path_factory):
+    out = tmp_path_factory.mktemp("local")
+    found = results(grade_into(out), out)
+    assert len({each["score"] for each in found["submissions"]}) > 5
+    return found
+
+
+def test_a_cluster_gives_the_local_results_and_keeps_nothing(cluster, grade_into, local, tmp_path):
+    address, workers = cluster
+    done = grade_into(tmp_path / "out", "--scheduler", address)
+    assert results(done, tmp_path / "out") == local
+    assert not done.stderr
+    for home, worker in workers.items():
+        assert not worker.children()
+        assert not list(home.rglob("eigengrade-*"))
+
+
+def test_a_worker_killed_midway_changes_no_result(cluster, grade_into, local, tmp_path):
+    address, workers = cluster
+    home, victim = next(iter(workers.items()))
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(grade_into, tmp_path / "out", "--scheduler", address)
+        # Its child starts the confined processes, so a second descendant is running student code.
+        eventually(lambda: len(victim.children(recursive=True)) > 1 or running.done())
+        victim.kill()
+        assert not running.done(), running.result().stderr
+        assert results(running.result(), tmp_path / "out") == local
+    eventually(lambda: not list(home.glob("eigengrade-*")))
+
+
+def test_an_address_with_no_scheduler_is_named(grade_into, tmp_path):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        done = grade_into(tmp_path, "--scheduler", address)
+    assert done.returncode == 2
+    (line,) = done.stderr.splitlines()
+    assert line.startswith(f"Error: There is no Dask scheduler at {address}")
+    assert not (tmp_path / "results.json").exists()
