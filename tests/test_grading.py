@@ -123,7 +123,7 @@ def test_scores_do_not_depend_on_the_number_of_jobs(course, tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "function", "words"),
     [
-        (RATIO, "eigvals / eigvals.sum() / len(eigvals)", "explained_variance_ratio", "too small by the factor m, where m is the number of entries of `eigvals`"),
+        (RATIO, "eigvals / eigvals.sum() / len(eigvals)", "explained_variance_ratio", "too small by the factor `len(eigvals)`"),
         (RATIO, "eigvals / eigvals.sum() * 2", "explained_variance_ratio", "twice"),
         (RATIO, "eigvals[::-1] / eigvals.sum()", "explained_variance_ratio", "reverse order"),
         (RATIO, "np.round(eigvals / eigvals.sum(), 3)", "explained_variance_ratio", "rounded"),
@@ -131,7 +131,7 @@ def test_scores_do_not_depend_on_the_number_of_jobs(course, tmp_path):
         (RATIO, "eigvals[1:] / eigvals.sum()", "explained_variance_ratio", "lacks the first"),
         (RATIO, "eigvals / eigvals.sum(), eigvals.sum()", "explained_variance_ratio", "answer alone"),
         (RATIO, "np.sqrt(-eigvals)", "explained_variance_ratio", "NaN"),
-        ("s**2 / len(X)", "s**2 / (len(X) + 1)", "fit_pca", "(m + 1)/m"),
+        ("s**2 / len(X)", "s**2 / (len(X) + 1)", "fit_pca", "(len(X) + 1) / len(X)"),
         ("s**2 / len(X)", "s / len(X) ** 0.5", "fit_pca", "`eigvals` is the square root"),
         ('"eigvals": s', '"eigenvals": s', "fit_pca", "no key `eigvals`"),
         ("False).min()", "False).min() ** 2", "min_principal_cosine", "square of"),
@@ -147,7 +147,7 @@ def test_mistakes_that_nobody_listed(grade, solution, old, new, function, words)
     ("old", "new", "causes"),
     [
         ('"components": Vt', '"components": Vt.T', {"axes in columns", "divisor n minus 1"}),
-        ("X - mean,", "X,", {"not centred", "eigvals factor (m/(m − 1))"}),
+        ("X - mean,", "X,", {"not centred", "eigvals factor len(X) / (len(X) - 1)"}),
     ],
 )
 def test_two_mistakes_at_once(grade, solution, old, new, causes):
@@ -195,3 +195,10 @@ def test_a_known_mistake_beside_a_crash_on_one_kind_of_input(grade, solution):
     code = code.replace("    mean = ", "    assert len(X) > X.shape[1]\n    mean = ")
     causes = grade(code).functions["fit_pca"].causes
     assert (causes[0], causes[-1]) == ("divisor n minus 1", "raises AssertionError")
+
+
+def test_a_known_mistake_in_one_branch(grade, solution):
+    code = solution().replace("/ len(X)", "/ (len(X) - (X.shape[1] > 3))")
+    diagnosis = grade(code).functions["fit_pca"].diagnosis
+    assert "n − 1" in diagnosis
+    assert "on some inputs only" in diagnosis

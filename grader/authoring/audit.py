@@ -3,10 +3,10 @@
 import contextlib
 import dataclasses
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
-import numpy as np
 import pytest
 
 from grader.authoring import variants
@@ -44,7 +44,10 @@ def audit_all(assignments: list[Assignment], seeds: int) -> Iterator[tuple[Assig
 def audit(assignment: Assignment, seeds: int) -> Report:
     if is_stale(assignment):
         raise UserError(f"{assignment.name} has changed: run `grader build {assignment.name}`.")
-    with Grader(Setup(assignment, 0, confine.available())) as grader, np.errstate(all="ignore"):
+    with (
+        Grader(Setup(assignment, 0, confine.available())) as grader,
+        warnings.catch_warnings(action="ignore"),
+    ):
         run = Audit(grader)
         for problems in (
             run.idlers(),

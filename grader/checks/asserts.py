@@ -58,7 +58,12 @@ def assert_same_axes(got: Any, want: Any, what: str = "the result") -> None:
     __tracebackhide__ = True
     assert_shape(got, want.shape, what)
     signs = np.where(np.sum(got * want, axis=-1, keepdims=True).real < 0, -1, 1)
-    assert_close(got, want * signs, f"{what} (up to sign)")
+    if within(got, want * signs, RTOL * size(want)):
+        return
+    for number, (row, axis) in enumerate(zip(got, want * signs)):
+        if not within(row, axis, RTOL * size(want)):
+            wanted, found = (np.array2string(each, 200, 7) for each in (axis, row))
+            raise Mismatch(f"Expected row {number} of {what} to be ±{wanted}, but got {found}.")
 
 
 def assert_same_span(got: Any, want: Any, what: str = "the result") -> None:

@@ -26,7 +26,8 @@ def from_answers(outcomes: Outcomes, suspects: list[Suspect]) -> list[Cause]:
             causes += two[0]
             left -= two[1]
         left.discard(key)
-    return list(dict.fromkeys(causes)) or _beside_one_group(outcomes, suspects)
+    causes = list(dict.fromkeys(causes))
+    return causes or _in_one_branch(answers, suspects) or _beside_one_group(outcomes, suspects)
 
 
 def _known_on_part(part: Outcomes, suspects: list[Suspect]) -> list[Suspect]:
@@ -37,12 +38,27 @@ def _known_on_part(part: Outcomes, suspects: list[Suspect]) -> list[Suspect]:
     return catalogue.known([each for each in suspects if not each.erratic], wrong, part)
 
 
+def _in_one_branch(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
+    """Right on some inputs, and on all the others just what one known mistake gives."""
+    failing = {case: got for case, got in answers.items() if catalogue.is_wrong(got, case)}
+    wrong = _wrong_keys(failing)
+    if len(failing) < 2 or any(_is_whole(key, failing) for key in wrong):
+        return []
+    fitting = {
+        suspect.cause
+        for suspect in suspects
+        if not suspect.erratic and all(suspect.matches(key, failing) for key in wrong)
+    }
+    if len(fitting) != 1:
+        return []
+    return [Cause(label, f"{text} This happens on some inputs only.") for label, text in fitting]
+
+
 def _beside_one_group(outcomes: Outcomes, suspects: list[Suspect]) -> list[Cause]:
-    for group, about in list({case.group: case.about for case in outcomes}.items())[1:]:
+    for group in list(dict.fromkeys(case.group for case in outcomes))[1:]:
         rest = {case: got for case, got in outcomes.items() if case.group != group}
         if named := _known_on_part(rest, suspects):
-            also = Cause(f"fails when {about}", f"Something else goes wrong when {about}.")
-            return [*(suspect.cause for suspect in named), also]
+            return [suspect.cause for suspect in named]
     return []
 
 

@@ -83,6 +83,8 @@ VALUES: list[Relation] = [
      lambda g, w: same(g, np.trunc(w)) or same(g, np.floor(w))),
     ("rounded", "is rounded: return full precision",
      lambda g, w: any(same(g, w.round(digits)) for digits in range(6))),
+]
+ENDS: list[Relation] = [
     ("first entry", "is right except for its first entry: check how it starts",
      lambda g, w: len(w) > 1 and same(g[1:], w[1:])),
     ("last entry", "is right except for its last entry: check where the loop or slice ends",
@@ -96,12 +98,21 @@ SCALINGS: list[Relation] = [
     ("constant row added", "is off by the same vector in every row: check what is added or subtracted",
      lambda g, w: g.ndim == 2 and same(g - g[0] + w[0], w)),
 ]
+MULTIPLES = {2: "twice", 0.5: "half of", 100: "100 times", 4: "four times", 0.25: "a quarter of"}
+FACTORS: dict[str, Callable[[Any], Any]] = {
+    "{0}": lambda q: q,
+    "sqrt({0})": np.sqrt,
+    "{0} ** 2": np.square,
+    "{0} / ({0} - 1)": lambda q: q / (q - 1),
+    "({0} + 1) / {0}": lambda q: (q + 1) / q,
+    "sqrt({0} / ({0} - 1))": lambda q: np.sqrt(q / (q - 1)),
+}
 # fmt: on
 
 
 # The relations that are still telling when they come on top of a known mistake.
 FIRM = ("extra axis", "transposed", "reversed", "wrong sign", "squared", "square root", "factor",
-        "constant factor", "constant offset", "offset `")  # fmt: skip
+        "constant factor", "constant offset", "offset ")  # fmt: skip
 
 
 def relation(pairs: list[Pair], strict: bool = False) -> Cause | None:
@@ -120,7 +131,10 @@ def _relation(pairs: list[Pair]) -> Cause | None:
     # Small whole numbers coincide too easily for anything but an offset to mean much.
     if all(each.want.dtype.kind == "i" and each.want.size == 1 for each in pairs):
         return _offset(pairs)
-    return _first(VALUES, pairs) or _factor(pairs) or _offset(pairs) or _first(SCALINGS, pairs)
+    # An error that shows in a few cases only may fall on an end by chance.
+    ends = [] if any(same(each.got, each.want) for each in pairs) else ENDS
+    found = _first(VALUES + ends, pairs) or _factor(pairs) or _offset(pairs)
+    return found or _first(SCALINGS, pairs)
 
 
 def _first(relations: list[Relation], pairs: list[Pair]) -> Cause | None:
@@ -157,26 +171,14 @@ def _factor(pairs: list[Pair]) -> Cause | None:
         return None
     found = np.array(factors)
     if _is_constant(found):
-        words = {
-            2: "twice",
-            0.5: "half of",
-            100: "100 times",
-            4: "four times",
-            0.25: "a quarter of",
-        }
-        times = words.get(round(factors[0], 6), "a constant multiple of")
+        times = MULTIPLES.get(round(factors[0], 6), "a constant multiple of")
         return Cause("constant factor", f"is {times} what is asked: check the constants")
-    for symbol, values, meaning in _quantities([each.case for each in pairs]):
-        forms = {"{}": values}
-        if symbol == "m":
-            forms |= {"(m/(m − 1))": values / (values - 1), "((m + 1)/m)": (values + 1) / values}
-        for form, base in forms.items():
-            for power, written in ((1, "{}"), (0.5, "√{}"), (2, "{}²")):
-                for sign, word in ((1, "large"), (-1, "small")):
-                    if np.allclose(found, base ** (sign * power), rtol=1e-6, atol=0):
-                        name = written.format(form.format(symbol))
-                        text = f"is too {word} by the factor {name}{meaning}"
-                        return Cause(f"factor {name}", f"{text}: check what it is divided by")
+    for name, values in _quantities([each.case for each in pairs]):
+        for form, factor in FACTORS.items():
+            for word, expected in (("large", factor(values)), ("small", 1 / factor(values))):
+                if np.allclose(found, expected, rtol=1e-6, atol=0):
+                    text = f"is too {word} by the factor `{form.format(name)}`: check its scaling"
+                    return Cause(f"factor {form.format(name)}", text)
     if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
         return Cause(
             "scaled", "is right up to a factor that depends on the input: check its scaling"
@@ -196,10 +198,10 @@ def _offset(pairs: list[Pair]) -> Cause | None:
         if np.isclose(abs(found[0]), 1):
             return Cause("off by one", f"is always too {word} by one: check where counting starts")
         return Cause("constant offset", f"is too {word} by a constant: a term is missing or extra")
-    for symbol, values, meaning in _quantities([each.case for each in pairs]):
-        for name, term in ((symbol, values), (f"{symbol}²", values**2)):
+    for name, values in _quantities([each.case for each in pairs]):
+        for written, term in ((name, values), (f"{name} ** 2", values**2)):
             if np.allclose(abs(found), term, rtol=1e-6):
-                return Cause(f"offset {name}", f"is too {word} by {name}{meaning}")
+                return Cause(f"offset {written}", f"is too {word} by `{written}`")
     if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
         return Cause(
             "offset", "is off by the same amount in every entry: a term is missing or extra"
@@ -211,18 +213,12 @@ def _is_constant(values: Any) -> bool:
     return bool(np.ptp(values) <= 1e-5 * abs(values[0]) and values[0])
 
 
-def _quantities(cases: list[Case]) -> Iterator[tuple[str, Any, str]]:
+def _quantities(cases: list[Case]) -> Iterator[tuple[str, Any]]:
     """Numbers that a student might multiply by: scalar arguments, and the sizes of arrays."""
     for name in cases[0].packed:
-        values = [getattr(case, name) if name in case.packed else None for case in cases]
+        values: list[Any] = [getattr(case, name, None) for case in cases]
         if all(isinstance(value, int | float) for value in values):
-            yield f"`{name}`", np.array(values, dtype=float), ""
-        elif all(isinstance(value, np.ndarray) for value in values):
-            shapes = [np.shape(value) for value in values]  # type: ignore[arg-type]
-            axes = ["entries"] if len(shapes[0]) == 1 else ["rows", "columns"]
-            for axis, lengths in zip(axes, zip(*shapes)):
-                yield (
-                    "m",
-                    np.array(lengths, float),
-                    f", where m is the number of {axis} of `{name}`",
-                )
+            yield name, np.array(values, dtype=float)
+        elif all(isinstance(value, np.ndarray | list) for value in values):
+            for axis, lengths in enumerate(zip(*map(np.shape, values))):
+                yield f"{name}.shape[{axis}]" if axis else f"len({name})", np.array(lengths, float)

@@ -19,7 +19,7 @@ try:
 except ImportError:
     raise UserError('--scheduler needs Dask: pip install ".[cluster]"') from None
 
-CONNECT_SECONDS = 15
+CONNECT_SECONDS = 10
 # A process grades one submission at a time, however many threads Dask gives it.
 _turn = threading.Lock()
 

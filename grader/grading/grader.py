@@ -1,10 +1,9 @@
 """Grades one submission after another, with everything that they share prepared once."""
 
 import contextlib
+import warnings
 from collections.abc import Sequence
 from typing import Self
-
-import numpy as np
 
 from grader.checks.suite import Suite
 from grader.checks.trial import Student, Trial
@@ -74,7 +73,7 @@ class Grader:
                 covered = [c for c in paper.public + paper.hidden if test.marker.covers(c.group)]
                 try:
                     assert covered, "It has no cases."
-                    with self._suite.backstop(), np.errstate(all="ignore"):
+                    with self._suite.backstop(), warnings.catch_warnings(action="ignore"):
                         for case in covered:
                             test.run(student, case)
                 except Exception as error:
@@ -93,7 +92,7 @@ class Grader:
         try:
             result.file, program = read_answer(submission, self.setup.assignment)
             listing, result.notes = program.listing, program.notes
-            with self._suite.backstop(), np.errstate(all="ignore"):
+            with self._suite.backstop(), warnings.catch_warnings(action="ignore"):
                 result.functions = self._grade(program, list(only) or list(self.papers))
         except NotASubmission as error:
             result.problem = str(error)
