@@ -202,3 +202,38 @@ def test_a_known_mistake_in_one_branch(grade, solution):
     diagnosis = grade(code).functions["fit_pca"].diagnosis
     assert "n − 1" in diagnosis
     assert "on some inputs only" in diagnosis
+
+
+def test_a_helper_is_not_lent_outside_its_contract(grade, solution):
+    code = (
+        solution("implicit_regularization")
+        + """
+def gd_least_squares(F, y, theta0, steps):
+    rate = 1 / np.linalg.norm(F, 2) ** 2 / (1 + (F.shape[0] != F.shape[1]))
+    for _ in range(steps):
+        theta0 = theta0 - rate * F.T @ (F @ theta0 - y)
+    return theta0
+
+def gd_filter(s, steps):
+    gd_least_squares(np.zeros((2, 2)), np.ones(2), np.ones(2), 0)
+    return gd_least_squares(np.c_[np.diag(s), 0 * s], s, np.zeros(len(s) + 1), steps)[:-1]
+"""
+    )
+    caller = grade(code, "implicit_regularization").functions["gd_filter"]
+    assert caller.causes == ["uses a failing helper"]
+    assert 0 < caller.score < caller.max_score
+
+
+def test_a_spawned_generator_counts_as_drawing_from_rng(grade, solution):
+    code = (
+        solution("noise_amplification")
+        + """
+def simulate_noise_fit(n, p, sigma, trials, rng):
+    values = rng.spawn(1)[0].random(trials)
+    return {"norm_sq": values, "smin": values}
+"""
+    )
+    assert (
+        "ignores rng"
+        not in grade(code, "noise_amplification").functions["simulate_noise_fit"].causes
+    )

@@ -14,8 +14,9 @@ from grader.core.cases import Case
 from grader.core.compare import part, parts, size
 from grader.core.course import Assignment
 from grader.core.record import Failure, FunctionResult
-from grader.diagnosis import diagnose, errors, form
+from grader.diagnosis import errors, form
 from grader.diagnosis.catalogue import Suspect
+from grader.diagnosis.diagnose import diagnose
 from grader.diagnosis.finding import Cause
 from grader.worker.channel import Stopped
 from grader.worker.runner import Runner
@@ -159,13 +160,9 @@ class Exam:
         if not blame_values:
             first, last = self.runner.program.functions[paper.function].span
             return crash if raised and first <= (raised[1].raised.line or first) <= last else []
-        outcomes = self._public_outcomes()
-        found = diagnose.from_answers(outcomes, paper.suspects)
         if self.trial.draws is False and not crash:
             return [NO_DRAWS]
-        if found := found or self._told_by_checks():
-            return found + crash
-        return (crash or diagnose.from_symptoms(outcomes)) + diagnose.scope(outcomes)
+        return diagnose(self._public_outcomes(), paper.suspects, self._told_by_checks(), crash)
 
     def _told_by_checks(self) -> list[Cause]:
         told = [
@@ -195,7 +192,7 @@ class Exam:
         elif hidden:
             observed = "It holds on the public cases, but not on other inputs."
         elif self._veiled:
-            observed = "This would not hold even if the functions that it calls were right."
+            observed = "This fails even with right answers from the functions that it calls."
         elif isinstance(error, UNFORESEEN):
             observed = "The result does not have the form that the handout asks for."
         else:

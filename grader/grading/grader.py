@@ -141,22 +141,25 @@ class Grader:
             each in exams and exams[each].computes and name not in program.functions[each].uses
             for each in helpers
         )
-        again = self._lender.resit(exam, helpers, self.sandbox) if lendable else None
+        again, is_whole = (
+            self._lender.resit(exam, helpers, self.sandbox) if lendable else (exam, False)
+        )
         spoken = " and ".join(f"`{each}`" for each in helpers)
-        if again is None:
-            text = f"It calls your {spoken}, so get that right first."
-            if lendable and self.setup.seed is None:
-                text += " If that is all that is wrong, the final grade keeps its points."
-            first = Cause("uses a failing helper", text)
-            result = exam.result([first, *exam.causes(blame_values=False)])
-        elif again.score == exam.paper.max_score:
+        if again.score == exam.paper.max_score:
             text = f"It keeps its points: its wrong answers only follow from your {spoken}."
             span = program.functions[name].span
-            result = FunctionResult(again.score, again.score, "follows", text, span=span)
-        else:
-            result = exam.result(again.causes())
-            if again.score > exam.score:
-                result.score, result.failures = again.score, again.result([]).failures
+            return FunctionResult(
+                again.score, again.score, "follows", text, follows=helpers, span=span
+            )
+        text = f"It calls your {spoken}, so get that right first."
+        if lendable and self.setup.seed is None:
+            text += " If that is all that is wrong, the final grade keeps its points."
+        first = Cause("uses a failing helper", text)
+        result = exam.result(
+            again.causes() if is_whole else [first, *exam.causes(blame_values=False)]
+        )
+        if again.score > exam.score:
+            result.score, result.failures = again.score, again.result([]).failures
         result.follows = helpers
         return result
 

@@ -4,7 +4,10 @@ The second exam runs in a worker of its own, and only its score and our own word
 """
 
 import ast
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from grader.core import plain
 from grader.core.cases import HelperCall
@@ -29,20 +32,11 @@ class Lender:
             text = assignment.private("solution.py").read_text("utf-8")
             self._solution = read_program([Cell(text)], assignment)
 
-    def resit(self, exam: Exam, helpers: list[str], sandbox: Sandbox) -> Exam | None:
-        """None if a helper was asked something that cannot be answered."""
+    def resit(self, exam: Exam, helpers: list[str], sandbox: Sandbox) -> tuple[Exam, bool]:
+        """The second exam, and whether all that it asked of the helpers could be answered."""
         seconds = self._assignment.settings.seconds
         solution = Runner(sandbox, self._solution, seconds) if self._solution else None
-
-        def answer(helper: str, args: list[Any]) -> Any:
-            if solution is None:
-                return self._look_up(helper, args)
-            reply = solution.call(helper, [plain.encode(arg) for arg in args])
-            if reply.raised:
-                raise Stopped("unanswered", "")
-            return plain.decode(reply.value)
-
-        loan = Loan(helpers, lambda helper, args: plain.as_scalars(answer(helper, args)))
+        loan = Loan(helpers, partial(_ask, solution) if solution else self._look_up)
         runner = Runner(sandbox, exam.runner.program, seconds, loan)
         again = Exam(exam.paper, runner, veiled=True)
         try:
@@ -52,7 +46,7 @@ class Lender:
             runner.close()
             if solution:
                 solution.close()
-        return None if again.trial.stop else again
+        return again, loan.is_whole and not again.trial.stop
 
     def _look_up(self, helper: str, args: list[Any]) -> Any:
         asked = as_recorded(self._assignment, helper, args)
@@ -63,7 +57,17 @@ class Lender:
                 and all(map(_alike, asked, call.args))
             ):
                 return call.answer
-        raise Stopped("unanswered", "")
+        return None
+
+
+def _ask(solution: Runner, helper: str, args: list[Any]) -> Any:
+    """The solution has no answer for arguments outside the helper's contract."""
+    try:
+        answer = plain.decode(solution.call(helper, list(map(plain.encode, args))).value)
+    except Stopped:
+        return None
+    arrays = [each for each in parts(answer).values() if isinstance(each, np.ndarray)]
+    return None if any(np.isnan(each).any() for each in arrays) else answer
 
 
 def as_recorded(assignment: Assignment, function: str, args: Any) -> list[Any]:

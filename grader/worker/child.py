@@ -101,7 +101,7 @@ class Child:
             args = inspect.signature(own).bind(*args, **kwargs).args if kwargs else args
             packed = self._interpreter.pack(dict(zip(map(str, range(len(args))), args)))
             answer = self._exchange(Reply(packed, asks=name))
-            return plain.decode(answer.args[0])
+            return plain.decode(answer.args[0]) if answer.args else own(*args)
 
         return borrowed
 

@@ -52,6 +52,8 @@ class Interpreter:
         reply = Reply(self.pack(self.function(function)(*args)))
         for position, value in enumerate(args):
             if isinstance(value, np.random.Generator):
+                # Spawning children uses a generator too, and the next ones have to differ.
+                value.random(getattr(value.bit_generator.seed_seq, "n_children_spawned", 0))
                 reply.generators[position] = draws.save(value)[:32]
             elif not isinstance(value, int | float) and not _is_still(value, packed[position]):
                 reply.changed.append(position)

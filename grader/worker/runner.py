@@ -24,12 +24,16 @@ EXHAUSTED = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Loan:
-    """Right helpers, lent to a function in place of the student's own."""
+    """Right helpers, lent to a function in place of the student's own.
+
+    Where `answer` gives None, the student's own helper has to do, and the loan is not whole.
+    """
 
     helpers: list[str]
     answer: Callable[[str, list[Any]], Any]
+    is_whole: bool = True
 
 
 class Runner:
@@ -82,19 +86,21 @@ class Runner:
         budget, loan = self._budgets[function], self._loan
         reply = _exchange(self._channel, Call(function, args, loan.helpers if loan else []), budget)
         while reply.asks is not None:
-            answer = Call(reply.asks, [plain.encode(self._lend(reply))])
+            answer = Call(reply.asks, self._lend(reply))
             reply = _exchange(self._channel, answer, budget)
         return reply
 
-    def _lend(self, reply: Reply) -> Any:
+    def _lend(self, reply: Reply) -> list[bytes]:
         try:
             if self._loan is None or reply.asks not in self._loan.helpers:
                 raise ValueError
             args = list(plain.as_scalars(plain.decode_untrusted(reply.value)).values())
-            return self._loan.answer(reply.asks, args)
-        except (ValueError, AttributeError, Stopped):
+        except (ValueError, AttributeError):
             self.close()
             raise Stopped("garbled reply", GARBLED) from None
+        answer = self._loan.answer(reply.asks, args)
+        self._loan.is_whole &= answer is not None
+        return [] if answer is None else [plain.encode(plain.as_scalars(answer))]
 
     def load(self) -> Channel:
         """Run the steps in a new worker. One that gets the worker stopped is left out for good."""
