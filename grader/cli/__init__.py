@@ -1,5 +1,6 @@
 """The `grader` command. Each command imports what it needs when it runs, to start fast."""
 
+import gc
 import io
 import os
 import sys
@@ -20,6 +21,8 @@ def grader() -> None:
 def main() -> None:
     # The matrices are small, so BLAS threads only cost time. Grading runs a process per core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make objects that all stay, so collecting at the usual pace is wasted on them.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -28,3 +31,5 @@ def main() -> None:
     except (UserError, OSError) as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2)
+    finally:
+        gc.freeze()

@@ -4,7 +4,7 @@ import numpy as np
 
 from grader.diagnosis import catalogue, form, structure
 from grader.diagnosis.catalogue import Outcomes, Suspect
-from grader.diagnosis.finding import Cause
+from grader.diagnosis.finding import MIN_EVIDENCE, Cause
 
 
 def diagnose(
@@ -44,7 +44,7 @@ def _is_whole(key: str, answers: Outcomes) -> bool:
 
 def _known_on_part(part: Outcomes, suspects: list[Suspect]) -> list[Suspect]:
     """Known mistakes that fit these cases, where a second mistake spoils the others."""
-    if len(part) < structure.MIN_EVIDENCE:
+    if len(part) < MIN_EVIDENCE:
         return []
     wrong = {key for key in _wrong_keys(part) if not _is_whole(key, part)}
     return catalogue.known([each for each in suspects if not each.erratic], wrong, part)

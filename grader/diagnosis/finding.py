@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 
 from grader.core.cases import Case
 
+# The fewest cases that a finding may rest on.
+MIN_EVIDENCE = 3
+
 
 class Cause(NamedTuple):
     """`label` is the same for everyone who made the mistake. `text` is for the student."""

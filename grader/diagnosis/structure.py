@@ -4,17 +4,16 @@ A relation is reported only if it holds on every case, so it is a fact and not a
 holds no number of the student's.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from grader.core.cases import Case
-from grader.core.compare import same, size
-from grader.diagnosis.finding import Cause, Pair
+from grader.core.compare import same
+from grader.diagnosis.amounts import factor, offset
+from grader.diagnosis.finding import MIN_EVIDENCE, Cause, Pair
 
 Relation = tuple[str, str, Callable[[Any, Any], Any]]
-MIN_EVIDENCE = 3
 
 
 def _sorted(values: Any, axis: int | None) -> Any:
@@ -98,15 +97,6 @@ SCALINGS: list[Relation] = [
     ("constant row added", "is off by the same vector in every row: check what is added or subtracted",
      lambda g, w: g.ndim == 2 and same(g - g[0] + w[0], w)),
 ]
-MULTIPLES = {2: "twice", 0.5: "half of", 100: "100 times", 4: "four times", 0.25: "a quarter of"}
-FACTORS: dict[str, Callable[[Any], Any]] = {
-    "{0}": lambda q: q,
-    "sqrt({0})": np.sqrt,
-    "{0} ** 2": np.square,
-    "{0} / ({0} - 1)": lambda q: q / (q - 1),
-    "({0} + 1) / {0}": lambda q: (q + 1) / q,
-    "sqrt({0} / ({0} - 1))": lambda q: np.sqrt(q / (q - 1)),
-}
 # fmt: on
 
 
@@ -130,10 +120,10 @@ def _relation(pairs: list[Pair]) -> Cause | None:
         return _first(SHAPES, pairs)
     # Small whole numbers coincide too easily for anything but an offset to mean much.
     if all(each.want.dtype.kind == "i" and each.want.size == 1 for each in pairs):
-        return _offset(pairs)
+        return offset(pairs)
     # An error that shows in a few cases only may fall on an end by chance.
     ends = [] if any(same(each.got, each.want) for each in pairs) else ENDS
-    found = _first(VALUES + ends, pairs) or _factor(pairs) or _offset(pairs)
+    found = _first(VALUES + ends, pairs) or factor(pairs) or offset(pairs)
     return found or _first(SCALINGS, pairs)
 
 
@@ -149,76 +139,3 @@ def _first(relations: list[Relation], pairs: list[Pair]) -> Cause | None:
         except (ValueError, IndexError, TypeError):
             continue
     return None
-
-
-def _informative(pairs: list[Pair]) -> list[Pair]:
-    """Without the cases on which both are zero or infinite, where any factor would fit."""
-    return [each for each in pairs if size(each.want) > 1e-10 or not same(each.got, each.want)]
-
-
-def _factor(pairs: list[Pair]) -> Cause | None:
-    pairs = _informative(pairs)
-    factors = []
-    for each in pairs:
-        factors.append(np.sum(each.got * each.want).real / np.sum(each.want**2).real)
-        if (
-            not factors[-1]
-            or not same(each.got, each.want * factors[-1])
-            or not np.isfinite(factors[-1])
-        ):
-            return None
-    if len(pairs) < MIN_EVIDENCE:
-        return None
-    found = np.array(factors)
-    if _is_constant(found):
-        times = MULTIPLES.get(round(factors[0], 6), "a constant multiple of")
-        return Cause("constant factor", f"is {times} what is asked: check the constants")
-    for name, values in _quantities([each.case for each in pairs]):
-        for form, factor in FACTORS.items():
-            for word, expected in (("large", factor(values)), ("small", 1 / factor(values))):
-                if np.allclose(found, expected, rtol=1e-6, atol=0):
-                    text = f"is too {word} by the factor `{form.format(name)}`: check its scaling"
-                    return Cause(f"factor {form.format(name)}", text)
-    if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
-        return Cause(
-            "scaled", "is right up to a factor that depends on the input: check its scaling"
-        )
-    return None
-
-
-def _offset(pairs: list[Pair]) -> Cause | None:
-    pairs = [each for each in pairs if each.want.size and np.isfinite(each.want).all()]
-    found = np.array([np.mean(each.got - each.want * 1.0).real for each in pairs])
-    if len(pairs) < MIN_EVIDENCE or not np.isfinite(found).all():
-        return None
-    if not all(same(each.got, each.want + shift) for each, shift in zip(pairs, found)):
-        return None
-    word = "large" if found.sum() > 0 else "small"
-    if _is_constant(found):
-        if np.isclose(abs(found[0]), 1):
-            return Cause("off by one", f"is always too {word} by one: check where counting starts")
-        return Cause("constant offset", f"is too {word} by a constant: a term is missing or extra")
-    for name, values in _quantities([each.case for each in pairs]):
-        for written, term in ((name, values), (f"{name} ** 2", values**2)):
-            if np.allclose(abs(found), term, rtol=1e-6):
-                return Cause(f"offset {written}", f"is too {word} by `{written}`")
-    if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
-        return Cause(
-            "offset", "is off by the same amount in every entry: a term is missing or extra"
-        )
-    return None
-
-
-def _is_constant(values: Any) -> bool:
-    return bool(np.ptp(values) <= 1e-5 * abs(values[0]) and values[0])
-
-
-def _quantities(cases: list[Case]) -> Iterator[tuple[str, Any]]:
-    """Numbers that a student might multiply by: scalar arguments, and the sizes of arrays."""
-    for name in cases[0].packed:
-        values: list[Any] = [getattr(case, name, None) for case in cases]
-        if all(isinstance(value, int | float) for value in values):
-            yield name, np.array(values, dtype=float)
-        elif all(isinstance(value, np.ndarray | list) for value in values):
-            for axis, lengths in enumerate(zip(*map(np.shape, values))):
-                yield f"{name}.shape[{axis}]" if axis else f"len({name})", np.array(lengths, float)

@@ -12,11 +12,11 @@ from grader.core.course import load
 from grader.core.errors import NotASubmission, UserError
 from grader.core.record import FunctionResult, Graded, Listing, Result, Submission
 from grader.diagnosis.catalogue import Suspect
-from grader.diagnosis.finding import Cause
 from grader.grading.exam import Exam, Paper
 from grader.grading.helpers import Lender
 from grader.grading.reference import draw_cases, sources
 from grader.grading.setup import Setup
+from grader.grading.verdict import unanswered
 from grader.source.identify import read_answer
 from grader.source.program import Program
 from grader.worker.interpreter import Interpreter
@@ -36,7 +36,7 @@ class Grader:
                 f"solutions/{assignment.name} has changed: run `grader build {assignment.name}`."
             )
         self._suite = Suite(assignment, hidden=is_staff)
-        self._lender = Lender(assignment, recording.helper_calls, is_staff)
+        self._lender = Lender(assignment, recording.helper_calls, is_staff, self.sandbox)
         self.checks = self._suite.checks
         self.papers: dict[str, Paper] = {}
         for name in assignment.settings.functions:
@@ -109,76 +109,14 @@ class Grader:
 
     def _grade(self, program: Program, names: list[str]) -> dict[str, FunctionResult]:
         attempted = program.attempted()
-        wanted = {
-            *names,
-            *(used for name in attempted if name in names for used in program.functions[name].uses),
-        }
+        wanted = set(names).union(
+            *(program.functions[name].uses for name in attempted if name in names)
+        )
         seconds = self.setup.assignment.settings.seconds
         with contextlib.closing(Runner(self.sandbox, program, seconds)) as runner:
             exams = {name: Exam(self.papers[name], runner) for name in attempted if name in wanted}
             for hidden in (False, True):
                 for exam in exams.values():
                     exam.sit(hidden)
-        return {
-            name: self._judge(name, exams)
-            if name in exams
-            else _unanswered(self.papers[name], program)
-            for name in names
-        }
-
-    def _judge(self, name: str, exams: dict[str, Exam]) -> FunctionResult:
-        exam = exams[name]
-        program = exam.runner.program
-        helpers = [
-            helper
-            for helper, paper in self.papers.items()
-            if helper in program.functions[name].uses
-            and (helper not in exams or exams[helper].score < paper.max_score)
-        ]
-        if exam.score == exam.paper.max_score or not helpers:
-            return exam.result(exam.causes())
-        lendable = not exam.trial.stop and all(
-            each in exams and exams[each].computes and name not in program.functions[each].uses
-            for each in helpers
-        )
-        again, is_whole = (
-            self._lender.resit(exam, helpers, self.sandbox) if lendable else (exam, False)
-        )
-        spoken = " and ".join(f"`{each}`" for each in helpers)
-        if again.score == exam.paper.max_score:
-            text = f"It keeps its points: its wrong answers only follow from your {spoken}."
-            span = program.functions[name].span
-            return FunctionResult(
-                again.score, again.score, "follows", text, follows=helpers, span=span
-            )
-        text = f"It calls your {spoken}, so get that right first."
-        if lendable and self.setup.seed is None:
-            text += " If that is all that is wrong, the final grade keeps its points."
-        first = Cause("uses a failing helper", text)
-        result = exam.result(
-            again.causes() if is_whole else [first, *exam.causes(blame_values=False)]
-        )
-        if again.score > exam.score:
-            result.score, result.failures = again.score, again.result([]).failures
-        result.follows = helpers
-        return result
-
-
-def _unanswered(paper: Paper, program: Program) -> FunctionResult:
-    name = paper.function
-    if invalid := program.invalid.get(name):
-        text = f"Syntax error at {program.listing.place(invalid.line)}: {invalid.reason}."
-        return FunctionResult(
-            0.0,
-            paper.max_score,
-            "syntax error",
-            text,
-            ["syntax error"],
-            span=invalid.span,
-            line=invalid.line,
-        )
-    if name in program.functions:
-        return FunctionResult(
-            0.0, paper.max_score, "not attempted", None, span=program.functions[name].span
-        )
-    return FunctionResult(0.0, paper.max_score, "missing", program.why_missing(name), ["missing"])
+        results = {name: self._lender.judge(exams[name], exams) for name in names if name in exams}
+        return {name: results.get(name) or unanswered(self.papers[name], program) for name in names}

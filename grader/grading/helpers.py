@@ -13,8 +13,11 @@ from grader.core import plain
 from grader.core.cases import HelperCall
 from grader.core.compare import parts, same
 from grader.core.course import Assignment
+from grader.core.record import FunctionResult
+from grader.diagnosis.finding import Cause
 from grader.grading.exam import Exam
 from grader.grading.reference import as_plain
+from grader.grading.verdict import causes, failures, verdict
 from grader.source.cells import Cell
 from grader.source.program import Program, read_program
 from grader.worker.channel import Stopped
@@ -25,15 +28,56 @@ from grader.worker.sandbox import Sandbox
 class Lender:
     """Answers for the helpers: from the recording, or else from the solution in another worker."""
 
-    def __init__(self, assignment: Assignment, recorded: list[HelperCall], has_solution: bool):
-        self._assignment, self._recorded = assignment, recorded
+    def __init__(
+        self,
+        assignment: Assignment,
+        recorded: list[HelperCall],
+        has_solution: bool,
+        sandbox: Sandbox,
+    ):
+        self._assignment, self._recorded, self._sandbox = assignment, recorded, sandbox
         self._solution: Program | None = None
         if has_solution:
             text = assignment.private("solution.py").read_text("utf-8")
             self._solution = read_program([Cell(text)], assignment)
 
-    def resit(self, exam: Exam, helpers: list[str], sandbox: Sandbox) -> tuple[Exam, bool]:
+    def judge(self, exam: Exam, exams: dict[str, Exam]) -> FunctionResult:
+        """The function's result, without what it loses only through the student's other ones."""
+        name, functions = exam.paper.function, exam.runner.program.functions
+        called = [
+            each for each in self._assignment.settings.functions if each in functions[name].uses
+        ]
+        helpers = [each for each in called if each not in exams or not exams[each].is_right]
+        if exam.is_right or not helpers:
+            return verdict(exam, causes(exam))
+        lendable = not exam.trial.stop and all(
+            each in exams and exams[each].computes and name not in functions[each].uses
+            for each in helpers
+        )
+        again, is_whole = self._resit(exam, helpers) if lendable else (exam, False)
+        spoken = " and ".join(f"`{each}`" for each in helpers)
+        if again.is_right:
+            result = verdict(again, [])
+            result.status, result.printed = "follows", exam.printed
+            result.diagnosis = (
+                f"It keeps its points: its wrong answers only follow from your {spoken}."
+            )
+        elif is_whole:
+            result = verdict(exam, causes(again))
+        else:
+            text = f"It calls your {spoken}, so get that right first."
+            if lendable and self._solution is None:
+                text += " If that is all that is wrong, the final grade keeps its points."
+            first = Cause("uses a failing helper", text)
+            result = verdict(exam, [first, *causes(exam, blame_values=False)])
+        if again.score > exam.score:
+            result.score, result.failures = again.score, failures(again)
+        result.follows = helpers
+        return result
+
+    def _resit(self, exam: Exam, helpers: list[str]) -> tuple[Exam, bool]:
         """The second exam, and whether all that it asked of the helpers could be answered."""
+        sandbox = self._sandbox
         seconds = self._assignment.settings.seconds
         solution = Runner(sandbox, self._solution, seconds) if self._solution else None
         loan = Loan(helpers, partial(_ask, solution) if solution else self._look_up)

@@ -61,12 +61,14 @@ def _do_nothing(*args: Any, **kwargs: Any) -> None:
 
 
 class Child:
-    def __init__(self, terms: Terms, incoming: int, outgoing: int):
-        self._incoming, self._outgoing = incoming, outgoing
+    """The server makes one and never uses it, so each worker that it forks has a fresh copy."""
+
+    def __init__(self, terms: Terms):
         self._interpreter = Interpreter(terms.imports, terms.reply_bytes)
         self._filename = ""
 
-    def serve(self) -> NoReturn:
+    def serve(self, incoming: int, outgoing: int) -> NoReturn:
+        self._incoming, self._outgoing = incoming, outgoing
         printed = Printed()
         sys.stdin = io.StringIO()
         random.seed(0)

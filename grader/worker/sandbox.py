@@ -18,7 +18,7 @@ from grader.worker.protocol import Terms
 
 START_SECONDS = 60
 BOOT = (
-    "import sys; sys.path[:] = sys.argv[3:]; del sys.argv[3:]\n"
+    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; del sys.argv[3:]\n"
     "from grader.worker.server import main; main(*sys.argv[1:])"
 )
 # What an interpreter and its BLAS need in order to start. No other variable is passed on.

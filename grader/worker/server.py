@@ -20,11 +20,13 @@ def main(mode: str, settings: str) -> None:
     incoming, outgoing = os.dup(0), os.dup(1)
     nowhere = os.open(os.devnull, os.O_RDWR)
     child.prepare(terms)
+    gc.freeze()
+    gc.enable()
     if mode == "fork":
         try:
             confinement = confine.Confinement(terms, Path.cwd())
             _silence(nowhere)
-            _serve(socket.socket(fileno=incoming), terms, confinement)
+            _serve(socket.socket(fileno=incoming), child.Child(terms), confinement)
         finally:
             # The grader may have been killed, so the scratch folder is the server's to remove.
             for path in Path.cwd().iterdir():
@@ -33,7 +35,7 @@ def main(mode: str, settings: str) -> None:
         os._exit(0)
     confine.restrain(terms)
     _silence(nowhere)
-    child.Child(terms, incoming, outgoing).serve()
+    child.Child(terms).serve(incoming, outgoing)
 
 
 def _silence(nowhere: int) -> None:
@@ -42,10 +44,9 @@ def _silence(nowhere: int) -> None:
         os.dup2(nowhere, descriptor)
 
 
-def _serve(control: socket.socket, terms: Terms, confinement: confine.Confinement) -> None:
+def _serve(control: socket.socket, worker: child.Child, confinement: confine.Confinement) -> None:
     """A socket asks for a worker and gets its id. An id asks for its end and gets its status."""
     workers: set[int] = set()
-    gc.freeze()
     try:
         while True:
             message, descriptors, _, _ = socket.recv_fds(control, 32, 1)
@@ -60,7 +61,7 @@ def _serve(control: socket.socket, terms: Terms, confinement: confine.Confinemen
             else:
                 try:
                     confinement.enter(keep=descriptors[0])
-                    child.Child(terms, descriptors[0], descriptors[0]).serve()
+                    worker.serve(descriptors[0], descriptors[0])
                 finally:
                     os._exit(1)
             control.send(b"%d" % answer)
