@@ -31,6 +31,7 @@ AROUND = {
     "open string in the demo": "print('''never closed",
     "text at the margin in a string": "note = '''\ndef fit_pca(X):\n    return 0\n'''\nx = = 1",
     "chinese": "# 主成分分析\n均值 = '你好'",
+    "builtins used as variables": "int = 5\nfor len in range(3):\n    float = 0",
     "stray return": "return 3",
 }
 STYLES = {
@@ -52,6 +53,12 @@ STYLES = {
     + GAP.format(RIGHT.replace("ONE", "R['one']()")),
     "looked up by name": "def one():\n    return 1\n"
     + GAP.format(RIGHT.replace("ONE", "globals()['one']()")),
+    "beside a missing package in a try": "try:\n    import torch\n    from math import e as ONE\n    ONE = ONE // 2\nexcept ImportError:\n    print('no')\n"
+    + USES_ONE,
+    "constant named like a builtin": "iter = 1\n" + GAP.format(RIGHT.replace("ONE", "iter")),
+    "builtin replaced on purpose": "abs = lambda x: 1\n"
+    + GAP.format(RIGHT.replace("ONE", "abs(5)")),
+    "uses __file__": "ONE = int(bool(__file__))\n" + USES_ONE,
     "star import": "from numpy import *\nONE = 1\n" + USES_ONE.replace("np.", ""),
     "optional package": "try:\n    from scipy import ONE\nexcept ImportError:\n    ONE = 1\n"
     + USES_ONE,
@@ -112,6 +119,7 @@ def test_damaged_notebooks(grade, solution):
         "quoted in text": [imports, *functions, {"cell_type": "markdown", "source": GAP.format(0)}],
         "large outputs": [picture, imports, *functions],
         "saved by Python": [{"source": "# \ud83d", "outputs": [float("nan")]}, *functions],
+        "another language": [imports, *functions, "%%bash\nnp=4\nmpirun -n $np x"],
         "bare cells": [{}, {"source": None}, *({"source": text} for text in functions)],
     }
     scores = {

@@ -10,6 +10,7 @@ import msgspec
 from grader.core.errors import NotASubmission
 
 MAX_CODE = 500_000
+OTHER_LANGUAGE = re.compile(r"\s*%%(bash|sh|script|cmd|html|javascript|js|latex|markdown|R)\b")
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ def _notebook_cells(text: str) -> list[Cell]:
     for number, cell in enumerate(stored, 1):
         source = "".join(cell.source or "").encode(errors="replace").decode()
         source = textwrap.dedent(_unix_lines(source))
-        cells.append(Cell(source, number, cell.cell_type not in ("markdown", "raw")))
+        is_text = cell.cell_type in ("markdown", "raw") or OTHER_LANGUAGE.match(source)
+        cells.append(Cell(source, number, not is_text))
     return cells
 
 

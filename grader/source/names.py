@@ -16,6 +16,8 @@ class Names:
     reads: set[str] = field(default_factory=set)
     # Called while the statement runs, which leaves out the bodies of its functions.
     calls: set[str] = field(default_factory=set)
+    # Called in those bodies.
+    later_calls: set[str] = field(default_factory=set)
     # Changed in place while it runs: by assigning to a part, or through a method call.
     stores: set[str] = field(default_factory=set)
     pokes: set[str] = field(default_factory=set)
@@ -82,6 +84,7 @@ class Names:
         parameters = [*args.posonlyargs, *args.args, *args.kwonlyargs, args.vararg, args.kwarg]
         local = (inner.binds | {each.arg for each in parameters if each}) - inner.declared
         self.reads |= (inner.reads | inner.declared) - local
+        self.later_calls |= (inner.calls | inner.later_calls) - local
         self.effects |= (inner.declared | inner.stores | inner.pokes | inner.effects) - local
         for statement in inner.imports:
             _drop_unused(statement, inner.reads | inner.declared)

@@ -32,10 +32,12 @@ class Statement:
 
 
 def statements(body: Iterable[ast.stmt], rank: Rank) -> Iterator[Statement]:
-    """One statement for each imported name, and for each one under the main guard."""
+    """Split imports, the main guard and a `try` with no fallback, so that each part stands alone."""
     for node in body:
         if isinstance(node, ast.If) and "__name__" in Names().visit(node.test).reads:
             yield from statements([*node.body, *node.orelse], max(rank, Rank.ASIDE))
+        elif isinstance(node, ast.Try) and not Names().visit(node.handlers).binds:
+            yield from statements([*node.body, *node.orelse, *node.finalbody], rank)
         elif isinstance(node, IMPORTS):
             for alias in node.names:
                 single = type(node)(**{**vars(node), "names": [alias]})

@@ -3,10 +3,12 @@
 import __future__
 
 import ast
+import builtins
 import difflib
 import functools
 import re
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from types import CodeType
 
@@ -103,9 +105,10 @@ def _read(cells: list[Cell], assignment: Assignment, filename: str) -> Program:
                 program.notes.append(
                     f"`{name}` is defined more than once. The last counts: {place}."
                 )
-    for each in [*given, *own]:
-        if each in needed:
-            _compile(each, program, parser, "<starter>" if each in given else filename)
+    for each in [*_shadowed_builtins(needed), *(each for each in given if each in needed)]:
+        _compile(each, program, parser, "<starter>")
+    for each in filter(needed.__contains__, own):
+        _compile(each, program, parser, filename)
 
     program.others = sorted(defined - set(graded))
     program.invalid = {each.name: each for each in parser.invalid if each.name}
@@ -131,6 +134,14 @@ def _given(starter: str) -> list[Statement]:
     """The starter's imports, constants and helpers, for a student who deleted them."""
     body = [node for node in ast.parse(starter).body if not _is_stub(node)]
     return list(statements(body, Rank.STARTER))
+
+
+def _shadowed_builtins(needed: set[Statement]) -> Iterator[Statement]:
+    """Bind those that the functions call, so that demo code such as `sum = 0` cannot take them."""
+    called = {name for each in needed for name in each.names.later_calls}
+    for name in sorted({name for each in needed for name in each.names.binds & called}):
+        if hasattr(builtins, name):
+            yield from statements(ast.parse(f"from builtins import {name}").body, Rank.STARTER)
 
 
 def _definition(binders: list[Statement], uses: set[str]) -> Definition:

@@ -23,6 +23,7 @@ class Interpreter:
 
         module = sys.modules["submission"] = ModuleType("submission")
         self.names: dict[str, Any] = vars(module)
+        self.names["__file__"] = "submission.py"
         self.names["__builtins__"] = {
             **vars(builtins),
             "__import__": guarded_import,
