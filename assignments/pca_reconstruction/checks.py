@@ -26,13 +26,13 @@ def test_scores_of_training_data(student, case):
 
 @check("pca_transform", 1, on="single none")
 def test_scores_at_the_edges(student, case):
-    """A single row gives scores of shape (1, k), and k = 0 gives the shape (n, 0)."""
+    """A single row gets its right scores, in the shape (1, k), and k = 0 gives the shape (n, 0)."""
     assert_close(*student(case), "the scores", scale=1)
 
 
 @check("pca_transform", 0.5, on="wide")
 def test_scores_with_a_wide_model(student, case):
-    """The model may have fewer components than features."""
+    """The scores are right when the model has fewer components than features."""
     assert_close(*student(case), "the scores")
 
 
@@ -65,7 +65,7 @@ def test_reconstruction_of_training_data(student, case):
 
 @check("pca_reconstruct", 0.5, on="wide wide_complete")
 def test_reconstruction_with_a_wide_model(student, case):
-    """With fewer components than features, even k = r leaves something out of new data."""
+    """The reconstruction is right when the model has fewer components than features, even at k = r."""
     assert_close(*student(case), "the reconstruction")
 
 
@@ -120,7 +120,7 @@ def test_best_k(student, case):
 
 @check("best_denoising_k", 0.5, on="shifted spiky")
 def test_best_k_on_uneven_data(student, case):
-    """The same error decides when X is far from the model's mean, or has an outlier."""
+    """k has the least squared error even when X is far from the model's mean, or has an outlier."""
     assert_close(*student(case), "k")
 
 

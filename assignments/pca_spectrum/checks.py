@@ -3,6 +3,22 @@ import numpy as np
 from grader.checks import assert_close, assert_same_axes, assert_same_span, check, rule_out
 
 
+def assert_axes(rows, want):
+    """The same axes up to sign, with the cause where only lengths or single signs differ."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    aligned = np.abs(np.sum(rows / lengths * want, axis=1)).min() > 1 - 1e-6
+    rule_out(
+        aligned and np.abs(lengths - 1).max() > 1e-4,
+        "Components are not unit vectors: they point the right way, but need normalising.",
+    )
+    rule_out(
+        not aligned and np.allclose(np.abs(rows), np.abs(want)),
+        "Single entries of the components have the wrong sign: this happens with `abs`, or when "
+        "signs are fixed along the wrong axis. Only a whole row may be flipped.",
+    )
+    assert_same_axes(rows, want, "`components`")
+
+
 @check("fit_pca", 1)
 def test_mean(student, case):
     """`mean` is the average of the rows."""
@@ -21,7 +37,7 @@ def test_eigenvalues(student, case):
 def test_components(student, case):
     """Row j of `components` is the j-th principal axis, with either sign."""
     got, want = student(case)
-    assert_same_axes(got["components"], want["components"], "`components`")
+    assert_axes(got["components"], want["components"])
 
 
 @check("fit_pca", 0.5, on="tied")
@@ -33,21 +49,19 @@ def test_ties(student, case):
 
 @check("fit_pca", 1, on="wide")
 def test_wide_components(student, case):
-    """With n ≤ d there are n components. The last has no variance, and is not judged."""
+    """With n ≤ d there are n components, and all but the last are the principal axes."""
     got, want = student(case)
-    rows = got["components"][:-1]
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    cosines = np.abs(np.sum(rows / lengths * want["components"][:-1], axis=1))
     rule_out(
-        np.allclose(cosines, 1) and not np.allclose(lengths, 1),
-        "Components are not unit vectors: they point the right way, but need normalising.",
+        getattr(got.get("components"), "shape", None) == (case.X.shape[1],) * 2,
+        "Too many components: with fewer samples than features there are d rows, as from `eigh` or "
+        "a full SVD. Only min(n, d) are asked for.",
     )
-    assert_same_axes(rows, want["components"][:-1], "`components`")
+    assert_axes(got["components"][:-1], want["components"][:-1])
 
 
 @check("fit_pca", 0.5, on="wide")
 def test_wide_eigenvalues(student, case):
-    """With n ≤ d there are n eigenvalues, and the last is zero."""
+    """With n ≤ d, `eigvals` holds the variances along n axes, the last of which is zero."""
     got, want = student(case)
     assert_close(got["eigvals"], want["eigvals"], "`eigvals`")
 
@@ -134,7 +148,7 @@ def test_cosine_of_orthonormal_bases(student, case):
 
 @check("min_principal_cosine", 1.5, on="skewed")
 def test_cosine_of_any_bases(student, case):
-    """The columns need not be orthonormal."""
+    """For bases that are not orthonormal, it is the cosine of the largest principal angle."""
     assert_close(*student(case))
 
 

@@ -11,6 +11,22 @@ def is_uncorrelated(scores):
     return scores.shape[1] > 1 and np.allclose(np.corrcoef(scores.T), np.eye(scores.shape[1]))
 
 
+def assert_axes(rows, want):
+    """The same axes up to sign, with the cause where only lengths or single signs differ."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    aligned = np.abs(np.sum(rows / lengths * want, axis=1)).min() > 1 - 1e-6
+    rule_out(
+        aligned and np.abs(lengths - 1).max() > 1e-4,
+        "Components are not unit vectors: they point the right way, but need normalising.",
+    )
+    rule_out(
+        not aligned and np.allclose(np.abs(rows), np.abs(want)),
+        "Single entries of the components have the wrong sign: this happens with `abs`, or when "
+        "signs are fixed along the wrong axis. Only a whole row may be flipped.",
+    )
+    assert_same_axes(rows, want, "`components`")
+
+
 @check("fit_pca", 1, on="standardised raw")
 def test_mean(student, case):
     """`mean` is the average of the rows as they were given."""
@@ -36,7 +52,7 @@ def test_eigenvalues(student, case):
 def test_components(student, case):
     """Row j of `components` is the j-th axis of the standardised data, with either sign."""
     got, want = student(case)
-    assert_same_axes(got["components"], want["components"], "`components`")
+    assert_axes(got["components"], want["components"])
 
 
 @check("fit_pca", 0.5, on="raw")
@@ -57,7 +73,7 @@ def test_raw_eigenvalues(student, case):
 def test_raw_components(student, case):
     """Without standardising, `components` are the axes of the centred data."""
     got, want = student(case)
-    assert_same_axes(got["components"], want["components"], "`components`")
+    assert_axes(got["components"], want["components"])
 
 
 @check("fit_pca", 0.25, on="raw", identity=True)
@@ -76,10 +92,6 @@ def test_default(student, case):
 def test_constant_scale(student, case):
     """A constant column has a scale of 1."""
     scale = student(case)[0]["scale"][~varies(case.X)]
-    rule_out(
-        np.all(np.abs(scale) < 0.01),
-        "A constant column gets a scale of 0 or next to it: its scale has to be 1.",
-    )
     assert_close(scale, np.ones(len(scale)), "the scales of the constant columns")
 
 
@@ -92,7 +104,7 @@ def test_constant_eigenvalues(student, case):
 
 @check("fit_pca", 0.5, on="constant")
 def test_constant_components(student, case):
-    """A constant column stays in `components`. Axes with no variance are not judged."""
+    """With a constant column, the axes that have variance are right, and keep all d entries."""
     got, want = student(case)
     count = varies(case.X).sum()
     assert_same_axes(got["components"][:count], want["components"][:count], "`components`")
@@ -100,21 +112,19 @@ def test_constant_components(student, case):
 
 @check("fit_pca", 0.5, on="wide")
 def test_wide_components(student, case):
-    """With n ≤ d there are n components. The last has no variance, and is not judged."""
+    """With n ≤ d there are n components, and all but the last are the principal axes."""
     got, want = student(case)
-    rows = got["components"][:-1]
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    cosines = np.abs(np.sum(rows / lengths * want["components"][:-1], axis=1))
     rule_out(
-        np.allclose(cosines, 1) and not np.allclose(lengths, 1),
-        "Components are not unit vectors: they point the right way, but need normalising.",
+        getattr(got.get("components"), "shape", None) == (case.X.shape[1],) * 2,
+        "Too many components: with fewer samples than features there are d rows, as from `eigh` or "
+        "a full SVD. Only min(n, d) are asked for.",
     )
-    assert_same_axes(rows, want["components"][:-1], "`components`")
+    assert_axes(got["components"][:-1], want["components"][:-1])
 
 
 @check("fit_pca", 0.5, on="wide")
 def test_wide_eigenvalues(student, case):
-    """With n ≤ d there are n eigenvalues, and the last is zero."""
+    """With n ≤ d, `eigvals` holds the variances along n axes, the last of which is zero."""
     got, want = student(case)
     assert_close(got["eigvals"], want["eigvals"], "`eigvals`")
 
@@ -161,7 +171,7 @@ def test_scores_without_scaling(student, case):
 
 @check("pca_transform", 0.5, on="few_components none")
 def test_scores_at_the_edges(student, case):
-    """The model may have fewer components than features, and k = 0 gives the shape (n, 0)."""
+    """The scores are right with fewer components than features, and k = 0 gives the shape (n, 0)."""
     assert_close(*student(case), "the scores")
 
 
@@ -174,7 +184,7 @@ def test_scores_are_uncorrelated(student, case):
 
 @check("factor_r2", 1.5, on="offset")
 def test_r2(student, case):
-    """Each R² is that of a regression with an intercept, wherever F and Z are centred."""
+    """Each R² is that of a regression with an intercept, whatever the means of F and Z are."""
     assert_close(*student(case), "R²")
 
 
@@ -186,7 +196,7 @@ def test_r2_of_centred_data(student, case):
 
 @check("factor_r2", 0.5, on="one_column")
 def test_r2_of_one_column(student, case):
-    """With one column in F and one in Z, the result has the shape (1,)."""
+    """With one column in F and one in Z, the result holds the right R², in the shape (1,)."""
     assert_close(*student(case), "R²")
 
 
@@ -210,7 +220,7 @@ def test_perfect_fit(student, case):
 
 @check("dominant_feature", 1, on="positive")
 def test_dominant_feature(student, case):
-    """It is the index, from 0, of the largest loading in the given component."""
+    """The result is the index, from 0, of the largest loading in the given component."""
     assert_close(*student(case), "the index")
 
 
@@ -222,5 +232,5 @@ def test_negative_loading(student, case):
 
 @check("dominant_feature", 0.5, on="default")
 def test_first_component_by_default(student, case):
-    """By default it looks at the first component."""
+    """By default, the result is the dominant feature of the first component."""
     assert_close(*student(case), "the index")

@@ -11,7 +11,7 @@ def fit_pca(X: np.ndarray, standardize: bool = False) -> dict[str, np.ndarray]:
         "scale":      (d,)   if standardize, each column's standard deviation (divisor n), or 1
                              for a constant column; otherwise all ones
         "components": (r, d) one axis of the scaled data in each row, orthonormal, either sign
-        "eigvals":    (r,)   their variance along each axis (divisor n), largest first
+        "eigvals":    (r,)   the scaled data's variance along each axis (divisor n), largest first
     """
     raise NotImplementedError
 

@@ -74,6 +74,9 @@ def cliffs(rng: Rng) -> Arguments:
         ratios = rng.uniform(1.7, 2.4, count)
         ratios[k] = rng.uniform(2.6, 3.2)
         yield (rng.uniform(1, 200) / np.cumprod(ratios),)
+    # The largest difference is neither the first nor at the largest ratio.
+    ratios = np.array([1, 1.1, 1.9, 1.4, 1.2, 2.8, 1.3]) * rng.uniform(1, 1.05, 7)
+    yield (rng.uniform(1, 200) / np.cumprod(ratios),)
 
 
 def _planes(rng: Rng, d: int, k: int) -> tuple[np.ndarray, np.ndarray]:

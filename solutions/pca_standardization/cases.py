@@ -132,15 +132,19 @@ def one_column(rng: Rng) -> Arguments:
     yield tuple(_offset(rng, M) for M in _regression(rng, between(rng, 6, 7), 1, 1))
 
 
-def _loaded(rng: Rng, r: int, d: int, component: int, sign: int) -> Model:
-    """A model whose given component has a clear winner of this sign, which no neighbour shares."""
+def _loaded(rng: Rng, r: int, d: int, component: int, sign: int, at: int | None = None) -> Model:
+    """A model whose given component has a clear winner of this sign, which no neighbour shares.
+
+    The winner is feature `at`, if that is given.
+    """
     while True:
         axes = basis(rng, d, r).T
         sizes = np.abs(axes)
         second, winner = np.argsort(sizes[component])[-2:]
         others = [sizes[row].argmax() for row in {0, component - 1} - {component}]
         others += [sizes[:, component].argmax(), component]
-        if sizes[component, winner] > 1.15 * sizes[component, second] and winner not in others:
+        is_clear = sizes[component, winner] > 1.15 * sizes[component, second]
+        if is_clear and winner not in others and at in (None, winner):
             break
     axes[component] *= sign * np.sign(axes[component, winner])
     scale = rng.permutation(np.geomspace(0.2, 20, d))
@@ -153,8 +157,13 @@ def _loaded(rng: Rng, r: int, d: int, component: int, sign: int) -> Model:
 @cases("dominant_feature")
 def positive(rng: Rng) -> Arguments:
     """the largest loading is positive"""
-    for r, d, component in ((6, 6, 1), (7, 7, between(rng, 2, 4)), (5, 5, 4), (4, 8, 2)):
-        yield _loaded(rng, r, d, component, 1), component
+    for r, d, component, at in (
+        (6, 6, 1, 5),
+        (7, 7, between(rng, 2, 4), None),
+        (5, 5, 4, 0),
+        (4, 8, 2, None),
+    ):
+        yield _loaded(rng, r, d, component, 1, at), component
 
 
 @cases("dominant_feature")
