@@ -63,3 +63,22 @@ def test_a_quick_run_that_takes_every_step_follows_the_same_path(run, course, nu
 def test_it_says_which_assignment_to_finish_first(run, solution):
     with pytest.raises(UserError, match="Finish `relu_random_features` in double_descent"):
         run(solution(NAME), earlier=())
+
+
+@pytest.mark.parametrize("tolerance", [1e-3, 1e-6, 1e-8])
+@pytest.mark.parametrize("small", ["gradient", "rate * gradient", "F @ theta - y"])
+def test_stopping_early_loses_points_and_is_named(grade, small, tolerance):
+    code = f"""
+import numpy as np
+
+def gd_least_squares(F, y, theta, steps):
+    rate = len(y) / np.linalg.norm(F, 2) ** 2
+    for _ in range(steps):
+        gradient = F.T @ (F @ theta - y) / len(y)
+        if np.linalg.norm({small}) < {tolerance}:
+            break
+        theta = theta - rate * gradient
+    return theta
+"""
+    result = grade(code, "implicit_regularization").functions["gd_least_squares"]
+    assert result.causes == ["Stops early"]

@@ -73,11 +73,11 @@ def test_the_laws_in_the_checks_are_exact(laws, n, p):
     ("right", "wrong", "score", "causes"),
     [
         ("", "", 8, []),
-        ("s[:, -1]", "s[:, 0]", 5, ["Largest singular value"]),
+        ("s[:, -1]", "s[:, 0]", 5, ["Not the smallest singular value"]),
         ("s[:, -1]", "s[:, -1] ** 2", 6, ["Eigenvalue for singular value"]),
         ("s[:, -1]", "rng.permutation(s[:, -1])", 7, ["Different matrices"]),
-        ("0, sigma,", "0, sigma**2,", 7, ["Sigma applied twice"]),
-        ("n, p))", "n, p)) / np.sqrt(n)", 3, ["F wrongly scaled"]),
+        ("0, sigma,", "0, sigma**2,", 7, ["Grows like σ⁴"]),
+        ("n, p))", "n, p)) / np.sqrt(n)", 3, ["F not standard normal"]),
         ("0, sigma,", "0, 1,", 7, ["Sigma ignored"]),
     ],
 )
@@ -85,3 +85,36 @@ def test_a_cause_is_named_in_any_order_of_draws(grade, right, wrong, score, caus
     code = OTHER_ORDER.replace(right, wrong)
     result = grade(code, NAME, seed=None).functions["simulate_noise_fit"]
     assert (result.score, result.causes) == (score, causes)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "cause"),
+    [
+        ("rng.normal(size=", "rng.random(size=", "F not standard normal"),
+        ("0, sigma,", "sigma, 1,", "Sigma as the mean"),
+        ("rng.normal(0, sigma,", "sigma * rng.uniform(-1, 1,", "Wrong even in one direction"),
+        ("@ noise", "@ noise[0]", "Same noise in every trial"),
+        ("@ noise", "@ F[:, :, :1] * sigma", "Labels made from F"),
+        ("np.linalg.pinv(F)", "F.transpose(0, 2, 1)", "Multiplied by F"),
+        ("np.sum(theta**2", "np.sum((F @ theta) ** 2", "Singular values unused"),
+        ("np.sum(theta**2", "np.mean(theta**2", "Entries of θ combined wrongly"),
+        ("theta**2", "theta**2 / min(n, p)", "Gains not all added"),
+        ("theta**2", "theta**2 / n", "Wrong with several samples"),
+        ("s[:, -1]", "np.abs(F).min(axis=(1, 2))", "Not a singular value of F"),
+        ("s[:, -1]", "np.minimum.accumulate(s[:, -1])", "Not in trial order"),
+    ],
+)
+def test_no_failure_names_another_cause(grade, right, wrong, cause):
+    result = grade(OTHER_ORDER.replace(right, wrong), NAME, seed=None)
+    result = result.functions["simulate_noise_fit"]
+    assert result.causes == [cause]
+    told = {each.observed.split(":")[0] for each in result.failures if ":" in each.observed}
+    assert told == {cause}
+
+
+@pytest.mark.parametrize("kept", ["values[1:]", "np.append(0, values[1:])"])
+def test_a_skipped_trial_costs_one_check(grade, kept):
+    code = OTHER_ORDER.replace("return {", "result = {")
+    code += f"    return {{key: {kept} for key, values in result.items()}}\n"
+    result = grade(code, NAME).functions["simulate_noise_fit"]
+    assert (result.score, result.causes) == (7.5, ["A trial is skipped"])

@@ -1,10 +1,43 @@
 import numpy as np
 
-from grader.checks import assert_close, check
+from grader.checks import assert_close, check, rule_out
 
 
 def length(vector):
     return np.linalg.norm(vector)
+
+
+def is_near(got, want, tolerance=1e-6):
+    return np.abs(got - want).max() <= tolerance * np.abs(want).max()
+
+
+def assert_exact(got, want, what, causes):
+    rule_out(
+        is_near(got, want, 3e-3) and not is_near(got, want),
+        f"Close but not exact: {what} is slightly off, as happens with {causes}.",
+    )
+    assert_close(got, want, what)
+
+
+def assert_iterate(student, case):
+    causes = "an approximate step size, a small constant added, or rounding"
+    assert_exact(*student(case), "θ", causes)
+
+
+def assert_limit(student, case):
+    """For F with independent rows."""
+    got, want = student(case)
+    if is_near(case.F @ got, case.y) and not is_near(got, want, 3e-3):
+        rule_out(
+            not case.theta0.any(),
+            "Stray null-space part: the result fits y but is not the shortest that does, as happens when FᵀF is inverted although it is singular, or an eigenvalue that is 0 up to rounding is divided by.",
+        )
+        rule_out(
+            case.theta0.any(),
+            "Wrong null-space part: the result fits y but does not keep the null-space part of θ₀, as happens when that is rescaled, or a value that is 0 up to rounding counts as positive.",
+        )
+    causes = "a small penalty or constant added, a finite number of steps, or rounding"
+    assert_exact(got, want, "the limit", causes)
 
 
 def assert_in_row_space(vector, F, what):
@@ -17,25 +50,38 @@ def assert_in_row_space(vector, F, what):
 @check("gd_least_squares", 1.5, on="early_from_zero")
 def test_first_steps_from_zero(student, case):
     """From θ₀ = 0, it gives the iterate after exactly `steps` steps."""
-    assert_close(*student(case), "θ")
+    assert_iterate(student, case)
 
 
 @check("gd_least_squares", 2, on="early")
 def test_first_steps(student, case):
     """From any start, it gives the iterates after 1, 2 and 5 steps."""
-    assert_close(*student(case), "θ")
+    assert_iterate(student, case)
 
 
 @check("gd_least_squares", 1, on="early_tall")
 def test_first_steps_with_few_features(student, case):
-    """It does so with p ≤ n too."""
+    """With p ≤ n, it gives the first few iterates."""
     assert_close(*student(case), "θ")
 
 
-@check("gd_least_squares", 1, on="late")
+@check("gd_least_squares", 0.5, on="late")
 def test_many_steps(student, case):
-    """It is still on course after hundreds of steps."""
+    """It gives the iterate after hundreds of steps."""
     assert_close(*student(case), "θ")
+
+
+@check("gd_least_squares", 0.5, on="tiny")
+def test_no_early_stop(student, case):
+    """It takes every step, however small the gradient is."""
+    F, y, theta0, steps = case.args
+    got, want = student(case)
+    rule_out(
+        not is_near(got, want)
+        and is_near(student.gd_least_squares(F, 1e9 * y, 1e9 * theta0, steps), 1e9 * want),
+        "Stops early: it goes wrong once y and θ₀ are tiny, as happens when a small gradient, step or loss ends the loop, or small values are rounded away.",
+    )
+    assert_close(got, want, "θ")
 
 
 @check("gd_least_squares", 0.5, on="no_steps")
@@ -74,7 +120,25 @@ def test_steps_add_up(student, case):
 @check("null_component", 1.5, on="wide")
 def test_null_component(student, case):
     """It is the orthogonal projection of θ onto the null space of F."""
-    assert_close(*student(case), scale=length(case.theta))
+    got, want = student(case)
+    try:
+        assert_close(got, want, scale=length(case.theta))
+    except AssertionError:
+        rule_out(
+            is_near(got, want, 3e-3),
+            "Close but not exact: the result is slightly off, as happens with a small penalty or constant added, a finite number of steps, or rounding.",
+        )
+        is_projection = abs(got @ (case.theta - got)) < 1e-9 * (case.theta @ case.theta)
+        in_null_space = length(case.F @ got) < 1e-9 * length(case.F) * length(case.theta)
+        rule_out(
+            is_projection and in_null_space,
+            "Null directions missing: θ is projected onto too little of the null space, as happens when the rank is overcounted, or values that are 0 up to rounding are compared with exactly 0.",
+        )
+        rule_out(
+            is_projection and length(got) > 0 and not is_near(got, case.theta),
+            "Wrong subspace: this is an orthogonal projection, but not onto the null space, as happens when rows are taken for columns, or the wrong vectors are selected.",
+        )
+        raise
 
 
 @check("null_component", 0.5, on="tall")
@@ -91,7 +155,7 @@ def test_null_component_of_any_rank(student, case):
 
 @check("null_component", 0.5, on="wide", identity=True)
 def test_invisible_to_the_data(student, case):
-    """It is not zero, yet F maps it to zero."""
+    """With p > n the result is not zero, yet F maps it to zero."""
     got, _ = student(case)
     assert length(got) > 1e-8 * length(case.theta), "It is zero, although F has a null space."
     scale = length(case.F) * length(case.theta)
@@ -100,20 +164,20 @@ def test_invisible_to_the_data(student, case):
 
 @check("null_component", 0.5, on="wide", identity=True)
 def test_the_rest_is_in_the_row_space(student, case):
-    """What it takes away from θ lies in the row space of F."""
+    """θ minus the result lies in the row space of F."""
     assert_in_row_space(case.theta - student(case)[0], case.F, "what is taken from θ")
 
 
 @check("gd_limit", 1, on="from_zero")
 def test_limit_from_zero(student, case):
     """From θ₀ = 0, the limit is the solution of smallest norm."""
-    assert_close(*student(case), "the limit")
+    assert_limit(student, case)
 
 
 @check("gd_limit", 1.5, on="wide_problem slow_problem")
 def test_limit(student, case):
     """It is the exact limit from any start, however slowly descent gets there."""
-    assert_close(*student(case), "the limit")
+    assert_limit(student, case)
 
 
 @check("gd_limit", 0.5, on="tall_problem")
@@ -143,7 +207,7 @@ def test_limit_is_nearest_the_start(student, case):
 @check("gd_filter", 1.5, on="descending")
 def test_shares(student, case):
     """It gives the share that has been fitted along each singular direction."""
-    assert_close(*student(case))
+    assert_exact(*student(case), "the result", "a small constant added, an early stop, or rounding")
 
 
 @check("gd_filter", 0.75, on="shuffled")

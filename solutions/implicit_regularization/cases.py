@@ -28,6 +28,14 @@ def _slow_features(rng: Rng, n: int, p: int) -> np.ndarray:
             return np.asarray(F)
 
 
+def _unsorted_features(rng: Rng, n: int) -> np.ndarray:
+    """Square, and `np.linalg.eigvals` does not give the largest eigenvalue first by luck."""
+    while True:
+        F = _features(rng, n, n)
+        if all(np.linalg.eigvals(gram).real.argmax() for gram in (F.T @ F, F @ F.T)):
+            return F
+
+
 def _deficient_features(rng: Rng) -> list[np.ndarray]:
     """The first has a row and a column of zeros, so that no inverse succeeds by rounding."""
     wide, tall = _features(rng, 4, between(rng, 6, 7), 2), _features(rng, between(rng, 5, 8), 5, 3)
@@ -59,7 +67,7 @@ def early_tall(rng: Rng) -> Arguments:
     """there are no more features than samples"""
     for p, steps in ((2, 2), (4, between(rng, 5, 7))):
         yield *_problem(rng, _features(rng, p + 1, p)), steps
-    yield *_problem(rng, _features(rng, 3, 3)), 3
+    yield *_problem(rng, _unsorted_features(rng, 3)), 3
 
 
 @cases("gd_least_squares")
@@ -83,6 +91,14 @@ def late(rng: Rng) -> Arguments:
     # In small units, so that stopping at a small gradient shows.
     F = _slow_features(rng, 3, 4) / 16
     yield *_problem(rng, F), between(rng, 210, 290)
+
+
+@cases("gd_least_squares")
+def tiny(rng: Rng) -> Arguments:
+    """y and θ₀ are tiny"""
+    # F keeps its size, so that no method's cut-off for singular values comes into play.
+    F, y, theta0 = _problem(rng, _features(rng, 4, 3, unit=0.1))
+    yield F, 1e-9 * y, 1e-9 * theta0, between(rng, 3, 5)
 
 
 @cases("gd_least_squares")

@@ -6,8 +6,8 @@ import numpy as np
 def noise_gains(F: np.ndarray, eps: np.ndarray) -> np.ndarray:
     """Return what each singular direction of F adds to |theta|^2 when theta is fitted to eps.
 
-    F is (n, p) with full rank, and eps is (n,). The result is (min(n, p),), and the term of the
-    largest singular value comes first.
+    F is (n, p) with full rank, and eps is (n,). The result is (min(n, p),), ordered from the
+    largest singular value to the smallest.
     """
     U, s, _ = np.linalg.svd(F, full_matrices=False)
     return np.asarray((U.T @ eps / s) ** 2)
