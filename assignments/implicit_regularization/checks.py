@@ -132,7 +132,7 @@ def test_null_component(student, case):
         in_null_space = length(case.F @ got) < 1e-9 * length(case.F) * length(case.theta)
         rule_out(
             is_projection and in_null_space,
-            "Null directions missing: θ is projected onto too little of the null space, as happens when the rank is overcounted, or values that are 0 up to rounding are compared with exactly 0.",
+            "Null directions missing: θ is projected onto too little of the null space. Check that your basis is complete (a thin SVD, `full_matrices=False`, leaves directions out), and that values which are 0 up to rounding count as 0.",
         )
         rule_out(
             is_projection and length(got) > 0 and not is_near(got, case.theta),

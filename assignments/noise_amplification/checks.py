@@ -308,7 +308,7 @@ def rule_out_wrong_gains(got, want, case):
     )
     rule_out(
         alike(got.sum(), want.sum()),
-        "Split along other directions: the total is right but its terms are not, as happens when rows and columns of the singular vectors are confused.",
+        "Split along other directions: the total is right but its terms are not. Check that each belongs to one singular vector, and whether those are rows or columns.",
     )
     rule_out(
         alike(got @ np.linalg.svd(case.F, compute_uv=False) ** 2, case.eps @ case.eps),

@@ -20,7 +20,8 @@ CHANGED = Failure(
     "arguments", "It leaves its arguments unchanged.", "This costs a quarter of its score."
 )
 NO_DRAWS = Cause(
-    "ignores rng", "It never draws from the `rng` that it is given. Use no other generator."
+    "ignores rng",
+    "It never uses the `rng` that it is given. All randomness has to come from there.",
 )
 ONLY_PUBLIC = Cause(
     "fits the public cases only",
