@@ -100,7 +100,7 @@ def test_ridge(student, case):
 
 @check("fit_ridge", 1, on="wide_ridge")
 def test_wide_ridge(student, case):
-    """The same holds with more columns than rows."""
+    """With more columns than rows, θ minimises the mean squared error plus λ‖θ‖²."""
     assert_ridge(*student(case), case)
 
 

@@ -41,8 +41,8 @@ def rf_trial(
 
     Draw one W of shape (d, p) from rng, with normal entries of mean 0 and variance 1/d, and draw
     nothing else. With θ the minimum-norm fit to the training features F, return a dict with
-        "train": the mean squared error of θ against y
-        "test":  the mean squared error of θ against f_test, plus NOISE_STD squared
+        "train": the mean squared error of the predictions Fθ against y
+        "test":  the mean squared error of the test predictions against f_test, plus NOISE_STD squared
         "norm":  the Euclidean norm of θ
         "smin":  the smallest of the min(n, p) singular values of F
         "ridge": (len(lams),) the same as "test" for ridge with each penalty, without an intercept

@@ -28,7 +28,7 @@ def test_path(student, case):
 
 @check("ridge_path", 1, on="wide")
 def test_wide_path(student, case):
-    """The same holds with more columns than rows."""
+    """With more columns than rows, each row of the result is the ridge solution for its λ."""
     assert_path(*student(case), case)
 
 
@@ -69,7 +69,7 @@ def test_loo(student, case):
 
 @check("loo_errors", 1.5, on="wide")
 def test_wide_loo(student, case):
-    """The same holds with more columns than rows."""
+    """With more columns than rows, each entry is the leave-one-out error for its λ."""
     assert_close(*student(case))
 
 
@@ -115,7 +115,7 @@ def test_noise_share(student, case):
     got, _ = student(case)
     clean = student.null_risk(case.f_test + 1, 0.0)
     assert clean > 0, "Without noise the result is not positive."
-    assert_close(got - clean, case.noise_std**2, "the drop after a shift with no noise", scale=got)
+    assert_close(got - clean, case.noise_std**2, "the part of the risk that is due to the noise", scale=got)
 
 
 def assert_entry(student, case, key):
