@@ -10,6 +10,16 @@ def close(got, want):
     return np.abs(got - want).max() <= SLACK * np.abs(want).max()
 
 
+def assert_to_six_digits(got, want):
+    rule_out(
+        1e-6 < np.abs(got - want).max() / np.abs(want).max() < SLACK
+        and (got != got.round(5)).any(),
+        "Nearly right: on some inputs it agrees to four digits, but not to six. Look for a small "
+        "constant that is added, for `float32`, or for an iteration that stops early.",
+    )
+    assert_close(got, want, "θ")
+
+
 def assert_in_row_space(F, theta):
     """For F with independent rows."""
     unseen = np.linalg.svd(F)[2][len(F) :] @ theta
@@ -46,13 +56,13 @@ def assert_smallest_fit(got, want, F):
         close(F @ got, F @ want) and np.linalg.norm(got) > 1.001 * np.linalg.norm(want),
         "Not the smallest solution: θ fits the data as well as any can, but so does a shorter one.",
     )
-    assert_close(got, want, "θ")
+    assert_to_six_digits(got, want)
 
 
 @check("fit_min_norm", 1, on="tall")
 def test_least_squares(student, case):
     """With independent columns, θ is the ordinary least-squares solution."""
-    assert_close(*student(case), "θ")
+    assert_to_six_digits(*student(case))
 
 
 @check("fit_min_norm", 1, on="wide")
@@ -89,7 +99,7 @@ def assert_ridge(got, want, case):
         close(penalty * got, pull) and not close(penalty, len(case.F) * case.lam),
         "Another penalty: θ is a ridge solution, but not for this λ. Check how λ and n enter.",
     )
-    assert_close(got, want, "θ")
+    assert_to_six_digits(got, want)
 
 
 @check("fit_ridge", 1.25, on="tall_ridge")
@@ -120,7 +130,7 @@ def test_intercept(student, case):
 
 @check("fit_ridge", 0.5, on="tall_ridge wide_ridge", identity=True)
 def test_stationary(student, case):
-    """The gradient of the objective is zero at θ."""
+    """The gradient of (1/n)‖Fθ − y‖² + λ‖θ‖² is zero at θ."""
     F, y, theta = case.F, case.y, student(case)[0]
     gradient = 2 * (F @ theta - y) @ F / len(F) + 2 * case.lam * theta
     assert_close(

@@ -10,6 +10,16 @@ def close(got, want):
     return np.abs(got - want).max() <= SLACK * np.abs(want).max()
 
 
+def assert_to_six_digits(got, want):
+    rule_out(
+        1e-6 < np.abs(got - want).max() / np.abs(want).max() < SLACK
+        and (got != got.round(5)).any(),
+        "Nearly right: on some inputs it agrees to four digits, but not to six. Look for a small "
+        "constant that is added, for `float32`, or for an iteration that stops early.",
+    )
+    assert_close(got, want)
+
+
 def assert_path(got, want, case):
     pulls = (case.y - got @ case.F.T) @ case.F
     penalties = np.sum(pulls * got, axis=1) / np.sum(got**2, axis=1)
@@ -17,7 +27,7 @@ def assert_path(got, want, case):
         close(penalties[:, None] * got, pulls) and not close(penalties, len(case.F) * case.lams),
         "Other penalties: each row is a ridge solution, but not for its λ. Check how λ and n enter.",
     )
-    assert_close(got, want)
+    assert_to_six_digits(got, want)
 
 
 @check("ridge_path", 1.5, on="tall")
@@ -64,13 +74,13 @@ def test_trade_off(student, case):
 @check("loo_errors", 2, on="tall")
 def test_loo(student, case):
     """Each entry is the mean squared error on a row left out, with the penalty nλ held fixed."""
-    assert_close(*student(case))
+    assert_to_six_digits(*student(case))
 
 
 @check("loo_errors", 1.5, on="wide")
 def test_wide_loo(student, case):
     """With more columns than rows, each entry is the leave-one-out error for its λ."""
-    assert_close(*student(case))
+    assert_to_six_digits(*student(case))
 
 
 @check("loo_errors", 0.5, on="unordered")
@@ -115,7 +125,8 @@ def test_noise_share(student, case):
     got, _ = student(case)
     clean = student.null_risk(case.f_test + 1, 0.0)
     assert clean > 0, "Without noise the result is not positive."
-    assert_close(got - clean, case.noise_std**2, "the part of the risk that is due to the noise", scale=got)
+    what = "`null_risk(f_test, noise_std) - null_risk(f_test + 1, 0)`"
+    assert_close(got - clean, case.noise_std**2, what, scale=got)
 
 
 def assert_entry(student, case, key):
@@ -167,7 +178,7 @@ def test_best_ridge_p(student, case):
 
 @check("compare_regimes", 0.75)
 def test_best_ridge_lam(student, case):
-    """`best_ridge_lam` is the λ of that pair."""
+    """`best_ridge_lam` is the λ of the pair (p, λ) with the lowest mean ridge error."""
     assert_entry(student, case, "best_ridge_lam")
 
 
