@@ -31,7 +31,9 @@ def test_a_recording_still_scores_and_diagnoses(command, tmp_path):
     assert "not squared" in output
 
 
-@pytest.mark.parametrize(("data", "words"), [(plain.encode({"format": 2}), "newer"), (b"\x81", "damaged")])
+@pytest.mark.parametrize(
+    ("data", "words"), [(plain.encode({"format": 2}), "newer"), (b"\x81", "damaged")]
+)
 def test_an_unreadable_recording_is_refused(tmp_path, data, words):
     assignment = new(tmp_path, "moving_averages")
     (assignment.public / RECORDING).write_bytes(data)
