@@ -11,7 +11,7 @@ from grader.authoring.sample import sample_class
 from grader.checks import assert_close, assert_same_axes, assert_same_span
 from grader.core.record import Submission
 from grader.grading.grader import Grader, Setup
-from grader.grading.pool import grade_all
+from grader.grading.pool import cores, grade_all
 from grader.grading.reference import draw_cases
 from grader.worker import confine
 
@@ -112,11 +112,14 @@ def test_scores_do_not_depend_on_the_number_of_jobs(course, tmp_path):
     for sample in sample_class(assignment, 30):
         sample.write(tmp_path)
     work = [Submission(path.stem, {path.name: path.read_bytes()}) for path in tmp_path.iterdir()]
+    allowed = cores()
     with Grader(Setup(assignment, 5, confine.available())) as grader:
         runs = [
-            {g.result.student: g.result for g in grade_all(grader, work, jobs)} for jobs in (1, 3)
+            {g.result.student: g.result for g in grade_all(grader, work, jobs)}
+            for jobs in (1, len(cores()), 3)
         ]
-    assert runs[0] == runs[1]
+    assert runs[0] == runs[1] == runs[2]
+    assert cores() == allowed
     assert len({result.score for result in runs[0].values()}) > 5
 
 
@@ -130,6 +133,9 @@ def test_scores_do_not_depend_on_the_number_of_jobs(course, tmp_path):
         (RATIO, "eigvals[:, None] / eigvals.sum()", "explained_variance_ratio", "axis of length 1"),
         (RATIO, "eigvals[1:] / eigvals.sum()", "explained_variance_ratio", "lacks the first"),
         (RATIO, "eigvals / eigvals.sum(), eigvals.sum()", "explained_variance_ratio", "answer alone"),
+        (RATIO, "eigvals / eigvals.sum() * (np.arange(len(eigvals)) == 0)", "explained_variance_ratio", "first entry and 0"),
+        (RATIO, "eigvals / eigvals.sum() * (np.arange(len(eigvals)) == 0)[::-1]", "explained_variance_ratio", "last entry and 0"),
+        (RATIO, "np.full(len(eigvals), eigvals[0] / eigvals.sum())", "explained_variance_ratio", "repeats one right entry"),
         (RATIO, "np.sqrt(-eigvals)", "explained_variance_ratio", "NaN"),
         ("s**2 / len(X)", "s**2 / (len(X) + 1)", "fit_pca", "(len(X) + 1) / len(X)"),
         ("s**2 / len(X)", "s / len(X) ** 0.5", "fit_pca", "`eigvals` is the square root"),

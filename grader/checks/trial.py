@@ -31,6 +31,7 @@ class Trial:
     ):
         self.function, self._parameters, self._call = function, parameters, call
         self.outcomes: dict[Case, Any] = {}
+        self._wanted: dict[Case, Any] = {}
         self.changed: set[str] = set()
         self.printed = ""
         self.stop: Stopped | None = None
@@ -45,6 +46,12 @@ class Trial:
             except (StudentError, Stopped) as error:
                 self.outcomes[case] = error
         return self.outcomes[case]
+
+    def wanted(self, case: Case) -> Any:
+        """Of the case's right answers, the one nearest to the outcome."""
+        if case not in self._wanted:
+            self._wanted[case] = nearest(self.outcome(case), case.answers, case)
+        return self._wanted[case]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Keywords go by position, since a student may rename a parameter."""
@@ -105,10 +112,10 @@ class Student:
 
     def __call__(self, case: Case) -> tuple[Any, Any]:
         __tracebackhide__ = True
-        got = vars(self)["_trial"].outcome(case)
-        if isinstance(got, Exception):
+        trial = vars(self)["_trial"]
+        if isinstance(got := trial.outcome(case), Exception):
             raise got.with_traceback(None)
-        want = nearest(got, case.answers, case)
+        want = trial.wanted(case)
         return _usable(got, want, "the result"), want
 
 

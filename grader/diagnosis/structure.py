@@ -25,6 +25,10 @@ def _row_multiples(got: Any, want: Any) -> bool:
     return got.ndim == 2 and same(got, want * factors) and bool(factors.all())
 
 
+def _only_first(got: Any, want: Any) -> bool:
+    return same(got[0], want[0]) and got[0].any() and not got[1:].any()
+
+
 def _block(whole: Any, piece: Any, from_end: bool = False) -> Any:
     cuts = [slice(m - n, m) if from_end else slice(n) for m, n in zip(whole.shape, piece.shape)]
     return whole[tuple(cuts)]
@@ -82,6 +86,12 @@ VALUES: list[Relation] = [
      lambda g, w: same(g, np.trunc(w)) or same(g, np.floor(w))),
     ("rounded", "is rounded: return full precision",
      lambda g, w: any(same(g, w.round(digits)) for digits in range(6))),
+    ("only the first filled", "is right in its first entry and 0 in all others: check the index, and where the loop ends or returns",
+     _only_first),
+    ("only the last filled", "is right in its last entry and 0 in all others: check the index, and what stands inside the loop",
+     lambda g, w: _only_first(g[::-1], w[::-1])),
+    ("one entry repeated", "repeats one right entry throughout: check what changes from one pass of the loop to the next",
+     lambda g, w: any(same(g, np.broadcast_to(w[end], w.shape)) for end in (0, -1))),
 ]
 ENDS: list[Relation] = [
     ("first entry", "is right except for its first entry: check how it starts",

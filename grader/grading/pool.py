@@ -1,5 +1,6 @@
 """Grading on all cores. Each process is forked from a prepared grader and has its own sandbox."""
 
+import contextlib
 import gc
 import itertools
 import multiprocessing
@@ -21,6 +22,11 @@ BATCH_BYTES = 1 << 20
 _grader: Grader
 
 
+def cores() -> list[int]:
+    """Those that this process may use, which in a container can be far fewer than the machine's."""
+    return list(os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1))
+
+
 def grade_all(grader: Grader, submissions: Iterable[Submission], jobs: int) -> Iterator[Graded]:
     """Results come in any order. Submissions are read only a little ahead of the grading."""
     if jobs == 1:
@@ -30,7 +36,10 @@ def grade_all(grader: Grader, submissions: Iterable[Submission], jobs: int) -> I
     grader.sandbox.close()
     gc.freeze()
     context = multiprocessing.get_context("fork" if forks else "spawn")
-    pool = ProcessPoolExecutor(jobs, context, _begin, (grader if forks else grader.setup,))
+    # A process and its worker take turns, so they are fastest on one core. With cores to spare, the
+    # system chooses, or two runs might crowd onto the same ones.
+    seats = context.Value("i", 0) if forks and jobs == len(cores()) else None
+    pool = ProcessPoolExecutor(jobs, context, _begin, (grader if forks else grader.setup, seats))
     try:
         yield from stream(lambda batch: pool.submit(_grade, batch), submissions, 2 * jobs)
     except BrokenExecutor:
@@ -63,8 +72,13 @@ def _batches(submissions: Iterable[Submission]) -> Iterator[list[Submission]]:
         yield batch
 
 
-def _begin(prepared: Grader | Setup) -> None:
+def _begin(prepared: Grader | Setup, seats: Any) -> None:
+    """`seats` counts the processes that have taken a core of their own."""
     global _grader
+    if seats is not None:
+        with seats.get_lock(), contextlib.suppress(OSError):
+            os.sched_setaffinity(0, [cores()[seats.value]])
+            seats.value += 1
     _grader = prepared if isinstance(prepared, Grader) else Grader(prepared)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     Finalize(None, _grader.sandbox.close, exitpriority=0)

@@ -1,6 +1,5 @@
 """One run of `grader grade`: collect the download, grade what changed, write the folder."""
 
-import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -175,7 +174,7 @@ def grade_changed(
         return 0
 
     from grader.grading.grader import Grader, Setup
-    from grader.grading.pool import grade_all
+    from grader.grading.pool import cores, grade_all
 
     setup = Setup(assignment, state.seed, state.confined, (download, store.folder))
     work = (Submission(student, store.files(digest)) for student, digest in pending.items())
@@ -188,12 +187,8 @@ def grade_changed(
 
             results = grade_on_cluster(setup, work, options.scheduler)
         else:
-            results = grade_all(grader, work, min(options.jobs or cores(), len(pending) or 1))
+            jobs = options.jobs or len(cores())
+            results = grade_all(grader, work, min(jobs, len(pending) or 1))
         for graded in progress(results, len(pending)):
             store.put_result(pending[graded.result.student], graded)
     return len(pending)
-
-
-def cores() -> int:
-    """Those that this process may use, which in a container can be far fewer than the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
