@@ -68,16 +68,12 @@ def run(lab: Lab) -> dict[str, Any]:
     if test[peak] > (top := 10 * test[best]):
         errors.set(ylim=(0.7 * min(test.min(), ridge.min()), top))
         errors.text(0.85 * ps[peak], 0.8 * top, f"up to {test[peak]:,.0f}", color="C0", ha="right")
-    errors.yaxis.get_major_locator().set_params(subs=(1, 2, 5))
     cause.loglog(ps, norm, "o-", color="C2", label="norm of θ")
     cause.loglog(ps, smin, "s-", color="C3", markersize=4, label="smallest singular value")
     cause.set(title="Behind the peak", ylabel="median over trials")
     for panel in (errors, cause):
         panel.axvline(N, color="grey", linestyle="--", linewidth=1, label="p = n", zorder=1)
         panel.set(xlabel="number of features p")
-        panel.xaxis.set_major_formatter("{x:g}")
-        panel.yaxis.set_major_formatter("{x:g}")
-        panel.minorticks_off()
     errors.legend(loc="upper right")
     cause.legend(loc="lower right", fontsize="small")
     return {"ps": ps, "train": train, "test": test, "norm": norm, "smin": smin, "ridge": ridge}

@@ -129,8 +129,6 @@ def draw(lab: Lab, numbers: dict[str, Any]) -> None:
         if each["at_threshold"] > top:
             panel.text(2.3 * N, 0.94 * top, f"{each['at_threshold']:,.0f} at p = n", color="C0")
         panel.set(title=kind, xlabel="number of features p", ylim=(0, top))
-        panel.xaxis.set_major_formatter("{x:g}")
-        panel.minorticks_off()
     panels[0].set(ylabel="mean test error")
     handles, labels = panels[0].get_legend_handles_labels()
     panels[0].figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False)

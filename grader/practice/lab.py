@@ -110,7 +110,7 @@ class Lab:
             with np.errstate(all="ignore"):
                 numbers = load(path).run(self)
                 if self.drawn is not None:
-                    self.drawn.savefig(figure, dpi=100)
+                    _save(self.drawn, figure)
             return numbers
         except (Mismatch, *UNFORESEEN) as error:
             text = "The experiment cannot use what a function returned: run `grader check` first."
@@ -138,3 +138,16 @@ class Lab:
             runner = Runner(sandbox, self._programs[assignment.name], seconds)
             self._runners[key] = self._cleanup.enter_context(contextlib.closing(runner))
         return self._runners[key]
+
+
+def _save(figure: "Figure", path: Path) -> None:
+    """Plain numbers on logarithmic axes are easier to read than powers, and much faster to draw."""
+    from matplotlib.ticker import LogLocator
+
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+        if axis.get_scale() == "log":
+            axis.set_major_formatter("{x:g}")
+            axis.set_ticks([], minor=True)
+            if np.ptp(np.log10(axis.get_view_interval())) < 2:
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    figure.savefig(path, dpi=100)

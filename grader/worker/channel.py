@@ -79,7 +79,7 @@ class Channel:
             try:
                 if unsent:
                     unsent = unsent[self._line.send(unsent) :]
-                elif chunk := self._line.recv(1 << 16):
+                elif chunk := self._line.recv(1 << 18 if received else 1 << 16):
                     received += chunk
                 else:
                     raise EOFError
@@ -91,7 +91,8 @@ class Channel:
                     raise Stopped("garbled reply", GARBLED)
                 if len(received) == HEADER + size:
                     budget.seconds -= SHORT_WAIT_SHARE * min(time.monotonic() - ticked, TICK)
-                    return received[HEADER:]
+                    del received[:HEADER]
+                    return received
             if (waited := time.monotonic() - ticked) >= TICK:
                 ticked += waited
                 computed = self._charge(budget, waited, computed)
