@@ -2,22 +2,7 @@ import numpy as np
 
 from grader.checks import assert_close, check, rule_out
 
-# Identities multiply a result by F, and with it any error that the result is allowed to have.
-SLACK = 1e-4
-
-
-def close(got, want):
-    return np.abs(got - want).max() <= SLACK * np.abs(want).max()
-
-
-def assert_to_six_digits(got, want):
-    rule_out(
-        1e-6 < np.abs(got - want).max() / np.abs(want).max() < SLACK
-        and (got != got.round(5)).any(),
-        "Nearly right: on some inputs it agrees to four digits, but not to six. Look for a small "
-        "constant that is added, for `float32`, or for an iteration that stops early.",
-    )
-    assert_close(got, want, "θ")
+from .._asserts import SLACK, assert_to_six_digits, close
 
 
 def assert_in_row_space(F, theta):
@@ -56,13 +41,13 @@ def assert_smallest_fit(got, want, F):
         close(F @ got, F @ want) and np.linalg.norm(got) > 1.001 * np.linalg.norm(want),
         "Not the smallest solution: θ fits the data as well as any can, but so does a shorter one.",
     )
-    assert_to_six_digits(got, want)
+    assert_to_six_digits(got, want, "θ")
 
 
 @check("fit_min_norm", 1, on="tall")
 def test_least_squares(student, case):
     """With independent columns, θ is the ordinary least-squares solution."""
-    assert_to_six_digits(*student(case))
+    assert_to_six_digits(*student(case), "θ")
 
 
 @check("fit_min_norm", 1, on="wide")
@@ -99,7 +84,7 @@ def assert_ridge(got, want, case):
         close(penalty * got, pull) and not close(penalty, len(case.F) * case.lam),
         "Another penalty: θ is a ridge solution, but not for this λ. Check how λ and n enter.",
     )
-    assert_to_six_digits(got, want)
+    assert_to_six_digits(got, want, "θ")
 
 
 @check("fit_ridge", 1.25, on="tall_ridge")

@@ -1,21 +1,14 @@
 import numpy as np
 
-from grader.checks import assert_close, check, rule_out
+from grader.checks import assert_close, check
 
-
-def is_uncorrelated(scores):
-    return scores.shape[1] > 1 and np.allclose(np.corrcoef(scores.T), np.eye(scores.shape[1]))
+from .._asserts import assert_scores_of_new_data
 
 
 @check("pca_transform", 1.5, on="new complete")
 def test_scores_of_new_data(student, case):
     """New data are scored with the model's own mean and components."""
-    got, want = student(case)
-    rule_out(
-        is_uncorrelated(got) and not is_uncorrelated(want),
-        "The axes are fitted afresh to X: use those in the model, which may come from other data.",
-    )
-    assert_close(got, want, "the scores")
+    assert_scores_of_new_data(*student(case))
 
 
 @check("pca_transform", 1.5, on="training")

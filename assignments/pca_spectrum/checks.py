@@ -1,22 +1,8 @@
 import numpy as np
 
-from grader.checks import assert_close, assert_same_axes, assert_same_span, check, rule_out
+from grader.checks import assert_close, assert_same_axes, assert_same_span, check
 
-
-def assert_axes(rows, want):
-    """The same axes up to sign, with the cause where only lengths or single signs differ."""
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    aligned = np.abs(np.sum(rows / lengths * want, axis=1)).min() > 1 - 1e-6
-    rule_out(
-        aligned and np.abs(lengths - 1).max() > 1e-4,
-        "Components are not unit vectors: they point the right way, but need normalising.",
-    )
-    rule_out(
-        not aligned and np.allclose(np.abs(rows), np.abs(want)),
-        "Single entries of the components have the wrong sign: this happens with `abs`, or when "
-        "signs are fixed along the wrong axis. Only a whole row may be flipped.",
-    )
-    assert_same_axes(rows, want, "`components`")
+from .._asserts import assert_axes, assert_wide_axes
 
 
 @check("fit_pca", 1)
@@ -50,13 +36,7 @@ def test_ties(student, case):
 @check("fit_pca", 1, on="wide")
 def test_wide_components(student, case):
     """With n ≤ d there are n components, and all but the last are the principal axes."""
-    got, want = student(case)
-    rule_out(
-        getattr(got.get("components"), "shape", None) == (case.X.shape[1],) * 2,
-        "Too many components: with fewer samples than features there are d rows, as from `eigh` or "
-        "a full SVD. Only min(n, d) are asked for.",
-    )
-    assert_axes(got["components"][:-1], want["components"][:-1])
+    assert_wide_axes(*student(case))
 
 
 @check("fit_pca", 0.5, on="wide")

@@ -2,29 +2,11 @@ import numpy as np
 
 from grader.checks import assert_close, assert_same_axes, check, rule_out
 
+from .._asserts import assert_axes, assert_scores_of_new_data, assert_wide_axes
+
 
 def varies(X):
     return np.array([len(set(column)) > 1 for column in X.T])
-
-
-def is_uncorrelated(scores):
-    return scores.shape[1] > 1 and np.allclose(np.corrcoef(scores.T), np.eye(scores.shape[1]))
-
-
-def assert_axes(rows, want):
-    """The same axes up to sign, with the cause where only lengths or single signs differ."""
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    aligned = np.abs(np.sum(rows / lengths * want, axis=1)).min() > 1 - 1e-6
-    rule_out(
-        aligned and np.abs(lengths - 1).max() > 1e-4,
-        "Components are not unit vectors: they point the right way, but need normalising.",
-    )
-    rule_out(
-        not aligned and np.allclose(np.abs(rows), np.abs(want)),
-        "Single entries of the components have the wrong sign: this happens with `abs`, or when "
-        "signs are fixed along the wrong axis. Only a whole row may be flipped.",
-    )
-    assert_same_axes(rows, want, "`components`")
 
 
 @check("fit_pca", 1, on="standardised raw")
@@ -113,13 +95,7 @@ def test_constant_components(student, case):
 @check("fit_pca", 0.5, on="wide")
 def test_wide_components(student, case):
     """With n ≤ d there are n components, and all but the last are the principal axes."""
-    got, want = student(case)
-    rule_out(
-        getattr(got.get("components"), "shape", None) == (case.X.shape[1],) * 2,
-        "Too many components: with fewer samples than features there are d rows, as from `eigh` or "
-        "a full SVD. Only min(n, d) are asked for.",
-    )
-    assert_axes(got["components"][:-1], want["components"][:-1])
+    assert_wide_axes(*student(case))
 
 
 @check("fit_pca", 0.5, on="wide")
@@ -149,12 +125,7 @@ def test_total_variance(student, case):
 @check("pca_transform", 1, on="new")
 def test_scores_of_new_data(student, case):
     """New data are scored with the model's own mean, scale and components."""
-    got, want = student(case)
-    rule_out(
-        is_uncorrelated(got) and not is_uncorrelated(want),
-        "The axes are fitted afresh to X: use those in the model, which may come from other data.",
-    )
-    assert_close(got, want, "the scores")
+    assert_scores_of_new_data(*student(case))
 
 
 @check("pca_transform", 1, on="training")

@@ -2,22 +2,7 @@ import numpy as np
 
 from grader.checks import assert_close, check, rule_out
 
-# Identities multiply a result by F, and with it any error that the result is allowed to have.
-SLACK = 1e-4
-
-
-def close(got, want):
-    return np.abs(got - want).max() <= SLACK * np.abs(want).max()
-
-
-def assert_to_six_digits(got, want):
-    rule_out(
-        1e-6 < np.abs(got - want).max() / np.abs(want).max() < SLACK
-        and (got != got.round(5)).any(),
-        "Nearly right: on some inputs it agrees to four digits, but not to six. Look for a small "
-        "constant that is added, for `float32`, or for an iteration that stops early.",
-    )
-    assert_close(got, want)
+from .._asserts import SLACK, assert_to_six_digits, close
 
 
 def assert_path(got, want, case):

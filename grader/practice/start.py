@@ -37,7 +37,7 @@ def files(assignment: Assignment, as_notebook: bool) -> dict[str, bytes]:
     else:
         texts = {f"{name}.py": assignment.starter}
     texts[f"test_{name}.py"] = TESTS.format(name=name)
-    given = [*folder.glob("handout*.md"), *folder.glob("*.png"), *folder.parent.glob("*.py")]
+    given = [*folder.glob("handout*.md"), *folder.glob("*.png"), *folder.parent.glob("[!_]*.py")]
     copies = {path.name.replace("handout", name): path.read_bytes() for path in sorted(given)}
     return {key: text.encode() for key, text in texts.items()} | copies
 

@@ -1,0 +1,62 @@
+"""Assertions that several assignments share. Each names the cause where a symptom shows it."""
+
+from typing import Any
+
+import numpy as np
+
+from grader.checks import assert_close, assert_same_axes, rule_out
+
+# Identities multiply a result by F, and with it any error that the result is allowed to have.
+SLACK = 1e-4
+
+
+def close(got: Any, want: Any) -> bool:
+    return bool(np.abs(got - want).max() <= SLACK * np.abs(want).max())
+
+
+def assert_to_six_digits(got: Any, want: Any, what: str = "the result") -> None:
+    rule_out(
+        1e-6 < np.abs(got - want).max() / np.abs(want).max() < SLACK
+        and (got != got.round(5)).any(),
+        "Nearly right: on some inputs it agrees to four digits, but not to six. Look for a small "
+        "constant that is added, for `float32`, or for an iteration that stops early.",
+    )
+    assert_close(got, want, what)
+
+
+def assert_axes(rows: Any, want: Any) -> None:
+    """The same axes up to sign, with the cause where only lengths or single signs differ."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    aligned = np.abs(np.sum(rows / lengths * want, axis=1)).min() > 1 - 1e-6
+    rule_out(
+        aligned and np.abs(lengths - 1).max() > 1e-4,
+        "Components are not unit vectors: they point the right way, but need normalising.",
+    )
+    rule_out(
+        not aligned and np.allclose(np.abs(rows), np.abs(want)),
+        "Single entries of the components have the wrong sign: this happens with `abs`, or when "
+        "signs are fixed along the wrong axis. Only a whole row may be flipped.",
+    )
+    assert_same_axes(rows, want, "`components`")
+
+
+def assert_wide_axes(got: Any, want: Any) -> None:
+    """For models of data with n ≤ d, whose last axis has no variance and so is free."""
+    rule_out(
+        getattr(got.get("components"), "shape", None) == (want["components"].shape[1],) * 2,
+        "Too many components: with fewer samples than features there are d rows, as from `eigh` or "
+        "a full SVD. Only min(n, d) are asked for.",
+    )
+    assert_axes(got["components"][:-1], want["components"][:-1])
+
+
+def assert_scores_of_new_data(got: Any, want: Any) -> None:
+    rule_out(
+        _is_uncorrelated(got) and not _is_uncorrelated(want),
+        "The axes are fitted afresh to X: use those in the model, which may come from other data.",
+    )
+    assert_close(got, want, "the scores")
+
+
+def _is_uncorrelated(scores: Any) -> bool:
+    return scores.shape[1] > 1 and np.allclose(np.corrcoef(scores.T), np.eye(scores.shape[1]))
