@@ -58,6 +58,14 @@ def test_a_mistake_of_its_own_is_still_found_behind_a_wrong_helper(grade, soluti
     assert (caller.score, caller.causes) == (2, ["strictly above"])
 
 
+def test_feedback_claims_no_help_that_it_could_not_give(grade, solution):
+    code = solution("noise_amplification").replace("/ s) ** 2", "/ s)")
+    code = code.replace("append(theta @ theta)", "append(noise_gains(F, eps).sum())")
+    caller = grade(code, name="noise_amplification", seed=None).functions["simulate_noise_fit"]
+    assert caller.failures
+    assert not any("even with right answers" in each.observed for each in caller.failures)
+
+
 @pytest.mark.parametrize("helper", ["np.zeros(len(eigvals))", "1 / 0", "eigvals", "None"])
 def test_a_helper_that_does_no_work_passes_on_no_credit(grade, solution, helper):
     caller = grade(solution().replace(RATIO, helper)).functions["k_for_threshold"]

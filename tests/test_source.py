@@ -33,6 +33,9 @@ AROUND = {
     "chinese": "# 主成分分析\n均值 = '你好'",
     "builtins used as variables": "int = 5\nfor len in range(3):\n    float = 0",
     "stray return": "return 3",
+    "stray space": " if __name__ == '__main__':\n    print(1)",
+    "stray no-break space": "\xa0print(1)",
+    "broken helper after a stray space": " def unused():\n    return 1",
 }
 STYLES = {
     "constant": f"ONE = 1\n{USES_ONE}",
@@ -40,6 +43,22 @@ STYLES = {
     "default defined later": f"def k_by_gap(eigvals, ONE=LATER):\n    return {RIGHT}\nLATER = 1",
     "constant under the main guard": f"{USES_ONE}\nif __name__ == '__main__':\n    ONE = 1\n    input()",
     "constant that the demo reuses": f"ONE = 1\n{USES_ONE}\nfor ONE in range(9):\n    k_by_gap([2, 1])",
+    "constant whose name the demo takes": f"ONE = 1\n{USES_ONE}\nONE, _ = np.linalg.qr(np.eye(2))",
+    "constant changed for a what-if": f"ONE = 1\n{USES_ONE}\nONE = 5\nprint(k_by_gap([2, 1]))",
+    "setting changed for a what-if": "C = [1]\n"
+    + GAP.format(RIGHT.replace("ONE", "C[0]"))
+    + "C[0] = 5\nprint(C)",
+    "constant corrected before the demo": f"ONE = 5\n{USES_ONE}\nONE = 1\nprint(k_by_gap([2, 1]))",
+    "star import for the demo": "from numpy import ceil\n"
+    + GAP.format(RIGHT.replace("ONE", "ceil([1, 1])[0]"))
+    + "from math import *\nprint(pi)",
+    "the course's module": "import course_data\nfrom course_data import *\nONE = TEACHER_DIM // len(course_data.U)\n"
+    + USES_ONE,
+    "exported from a timed cell": f"ONE = 1\nget_ipython().run_cell_magic('time', '', {USES_ONE!r})",
+    "class variable": "from dataclasses import dataclass\nfrom typing import ClassVar\n@dataclass\nclass C:\n    zero: ClassVar[int] = 0\n    one: int\nONE = C(1).one\n"
+    + USES_ONE,
+    "set by setattr": "class C: pass\nsetattr(C, 'one', 1)\nONE = C.one\n" + USES_ONE,
+    "filled by a call": "C = {}\ndef fill(c):\n    c[0] = 1\nfill(C)\nONE = C[0]\n" + USES_ONE,
     "built in a loop": "L = []\nfor i in range(1):\n    L.append(i + 1)\nONE = L[0]\n" + USES_ONE,
     "set through global": "def init():\n    global ONE\n    ONE = 1\ninit()\n" + USES_ONE,
     "timed": f"%time ONE = 1\n{USES_ONE}",
@@ -100,6 +119,27 @@ def test_ways_to_write_a_function(grade, solution, kind):
 def test_ways_to_save_a_script(grade, solution, encoding, newline):
     text = "# 学生甲的作业\n" + solution().replace("Qa", "第一个").replace("Qb", "第二个")
     assert grade(text.replace("    ", "\t").replace("\n", newline).encode(encoding)).score == 20
+
+
+def test_a_gbk_character_that_ends_in_a_backslash(grade, solution):
+    assert grade(solution().replace('as eigvals."""', '淺"""').encode("gbk")).score == 20
+
+
+def test_the_last_value_counts_where_there_is_no_demo(grade, solution):
+    assert grade(f"{solution()}\nONE = 1\n{USES_ONE}ONE = 2").score == 18
+
+
+def test_feedback_names_what_was_defined_again(grade, solution):
+    text = f"{solution()}\nONE = 1\n{USES_ONE}ONE = abs(2)"
+    assert grade(text).notes[-1].endswith(f"your functions use: line {len(text.splitlines())}.")
+    twice = "def one():\n    return 1\n" * 2 + USES_ONE.replace("ONE", "one()")
+    assert "`one` is defined more than once" in " ".join(grade(f"{solution()}\n{twice}").notes)
+
+
+def test_a_misindented_return_is_still_a_syntax_error(grade, solution):
+    others = solution().replace("def k_by_gap", "def unused")
+    result = grade(f"{others}\ndef k_by_gap(e):\n    k = 1\n k += 1\n    return k")
+    assert result.functions["k_by_gap"].status == "syntax error"
 
 
 def test_damaged_notebooks(grade, solution):
@@ -225,7 +265,7 @@ def test_a_file_that_is_no_submission(grade, data, words):
     assert words in result.problem
 
 
-@pytest.mark.parametrize("other", ["double_descent", "pca_standardization"])
+@pytest.mark.parametrize("other", ["double_descent", "pca_standardization", "pca_reconstruction"])
 def test_another_assignment_is_named(grade, solution, other):
     assert f"answers {other}" in grade(solution(other)).problem
 

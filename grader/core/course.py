@@ -61,6 +61,12 @@ class Assignment:
         return {name: [arg.arg for arg in args.args] for name, args in self.signatures.items()}
 
     @cached_property
+    def modules(self) -> dict[str, str]:
+        """The course's modules that students are handed, by name."""
+        paths = sorted(self.public.parent.glob("[!_]*.py"))
+        return {path.stem: path.read_text("utf-8") for path in paths}
+
+    @cached_property
     def siblings(self) -> list["Assignment"]:
         """Every assignment of the same course, this one included."""
         return [Assignment(path.parent) for path in self.public.parent.glob("*/assignment.toml")]

@@ -19,11 +19,14 @@ from grader.grading.setup import Setup
 from grader.grading.verdict import unanswered
 from grader.source.identify import read_answer
 from grader.source.program import Program
+from grader.worker.channel import timed_out
 from grader.worker.interpreter import Interpreter
 from grader.worker.runner import Runner
 from grader.worker.sandbox import Sandbox
 
 __all__ = ["Grader", "Setup"]
+
+Functions = dict[str, FunctionResult]
 
 
 class Grader:
@@ -91,9 +94,9 @@ class Grader:
         listing = Listing()
         try:
             result.file, program = read_answer(submission, self.setup.assignment)
-            listing, result.notes = program.listing, program.notes
+            listing, names = program.listing, list(only) or list(self.papers)
             with self._suite.backstop(), warnings.catch_warnings(action="ignore"):
-                result.functions = self._grade(program, list(only) or list(self.papers))
+                result.functions, result.notes = self._best_reading(program, names)
         except NotASubmission as error:
             result.problem = str(error)
         except Exception as error:
@@ -103,11 +106,22 @@ class Grader:
                 result.problem += f" {error}"
         else:
             result.status = "graded"
-            result.score = round(sum(each.score for each in result.functions.values()), 4)
+            result.score = _total(result.functions)
             result.max_score = round(sum(each.max_score for each in result.functions.values()), 4)
         return Graded(result, listing)
 
-    def _grade(self, program: Program, names: list[str]) -> dict[str, FunctionResult]:
+    def _best_reading(self, program: Program, names: list[str]) -> tuple[Functions, list[str]]:
+        """As Python reads the file, unless it does better without its afterthoughts."""
+        functions = self._grade(program, names)
+        wrong = [each for each in functions.values() if each.status in ("wrong", "follows")]
+        is_slow = any(timed_out().label in each.causes for each in wrong)
+        if wrong and not is_slow and (other := program.without_afterthoughts()):
+            again = self._grade(other, names)
+            if _total(again) > _total(functions):
+                return again, other.notes
+        return functions, program.notes
+
+    def _grade(self, program: Program, names: list[str]) -> Functions:
         attempted = program.attempted()
         wanted = set(names).union(
             *(program.functions[name].uses for name in attempted if name in names)
@@ -120,3 +134,7 @@ class Grader:
                     exam.sit(hidden)
         results = {name: self._lender.judge(exams[name], exams) for name in names if name in exams}
         return {name: results.get(name) or unanswered(self.papers[name], program) for name in names}
+
+
+def _total(functions: Functions) -> float:
+    return round(sum(each.score for each in functions.values()), 4)

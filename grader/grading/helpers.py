@@ -71,7 +71,10 @@ class Lender:
             first = Cause("uses a failing helper", text)
             result = verdict(exam, [first, *causes(exam, blame_values=False)])
         if again.score > exam.score:
-            result.score, result.failures = again.score, failures(again)
+            # Where some helper calls went unanswered, the second exam's words would claim too much.
+            first_time = {} if is_whole else {each.check: each for each in result.failures}
+            result.failures = [first_time.get(each.check, each) for each in failures(again)]
+            result.score = again.score
         result.follows = helpers
         return result
 

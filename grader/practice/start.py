@@ -37,7 +37,8 @@ def files(assignment: Assignment, as_notebook: bool) -> dict[str, bytes]:
     else:
         texts = {f"{name}.py": assignment.starter}
     texts[f"test_{name}.py"] = TESTS.format(name=name)
-    given = [*folder.glob("handout*.md"), *folder.glob("*.png"), *folder.parent.glob("[!_]*.py")]
+    texts |= {f"{module}.py": text for module, text in assignment.modules.items()}
+    given = [*folder.glob("handout*.md"), *folder.glob("*.png")]
     copies = {path.name.replace("handout", name): path.read_bytes() for path in sorted(given)}
     return {key: text.encode() for key, text in texts.items()} | copies
 

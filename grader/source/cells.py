@@ -40,7 +40,7 @@ def read_cells(data: bytes) -> list[Cell]:
         )
     text = data.decode("utf-8-sig", "surrogateescape")
     if not text.isascii():
-        text = re.sub(r"[^\x00-\x7f]+", _spell_out_undecodable, text)
+        text = re.sub(r"([^\x00-\x7f]+)(\\?)", _spell_out_undecodable, text)
     if not text.strip():
         raise NotASubmission("The file is empty.")
     cells = _notebook_cells(text) if re.match(r"\s*\{", text) else [Cell(_unix_lines(text))]
@@ -53,7 +53,9 @@ def _spell_out_undecodable(run: re.Match[str]) -> str:
     """Bytes that are not UTF-8 become one valid name, so they do no harm anywhere in the code."""
     if not re.search("[\udc80-\udcff]", run[0]):
         return run[0]
-    return "_" + run[0].encode(errors="surrogateescape").hex()
+    # In GBK, the second byte of a character may be that of a backslash.
+    data = run[1].encode(errors="surrogateescape")
+    return "_" + data.hex() + ("" if len(data) % 2 else run[2])
 
 
 def _notebook_cells(text: str) -> list[Cell]:

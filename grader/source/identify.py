@@ -52,7 +52,9 @@ def read_answer(
     if problems and not most:
         raise NotASubmission(" ".join([*problems[:3], f"{min(best)} attempts nothing."]))
     if len(best) > 1 and most and len(set(map(_code, best.values()))) > 1:
-        raise NotASubmission(f"{' and '.join(best)} give different answers. Keep only one.")
+        advice = "Keep only one" + (", or grade them as a class" if len(best) > 2 else "")
+        names = " and ".join([*list(best)[:3], *(["others"] if len(best) > 3 else [])])
+        raise NotASubmission(f"{names} give different answers. {advice}.")
     name, program = next(iter(best.items()))
     if others := [other for other in submission.files if other != name]:
         program.notes.append(f"Graded {name}, and not {', '.join(others[:5])}.")
@@ -63,9 +65,10 @@ def _read(cells: list[Cell], assignment: Assignment, filename: str) -> Program:
     program, graded = read_program(cells, assignment, filename), assignment.settings.functions
     if len(program.functions) < len(graded):
         own = _mentioned(cells, assignment) | set(program.functions)
-        for other in assignment.siblings:
-            if own < _mentioned(cells, other):
-                raise NotASubmission(f"It answers {other.name}, not {assignment.name}.")
+        found = {other.name: _mentioned(cells, other) for other in assignment.siblings}
+        if others := [name for name in sorted(found) if own < found[name]]:
+            other = max(others, key=lambda name: len(found[name]))
+            raise NotASubmission(f"It answers {other}, not {assignment.name}.")
         if not own:
             raise NotASubmission(f"It defines none of {', '.join(graded)}.")
     return program

@@ -21,6 +21,9 @@ class Names:
     # Changed in place while it runs: by assigning to a part, or through a method call.
     stores: set[str] = field(default_factory=set)
     pokes: set[str] = field(default_factory=set)
+    # Passed to a call whose result is dropped, and whether a function here changes what it is passed.
+    hands: set[str] = field(default_factory=set)
+    changes_arguments: bool = False
     # Globals that the functions it defines would set or change, when they are called.
     effects: set[str] = field(default_factory=set)
     declared: set[str] = field(default_factory=set)
@@ -52,6 +55,7 @@ class Names:
             if isinstance(node.ctx, ast.Store):
                 self.stores.update(_root(node))
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            self.hands.update(name for arg in node.value.args for name in _root(arg))
             if isinstance(node.value.func, ast.Attribute):
                 self.pokes.update(_root(node.value.func))
         elif isinstance(node, ast.Import | ast.ImportFrom):
@@ -67,7 +71,9 @@ class Names:
             return
         elif isinstance(node, ast.ClassDef):
             self.binds.add(node.name)
-            self.reads |= Names()._children(node).reads
+            # A dataclass looks up `ClassVar` and the like in the annotations of its fields.
+            fields = [each.annotation for each in node.body if isinstance(each, ast.AnnAssign)]
+            self.reads |= Names()._children(node).visit(fields).reads
             return
         self._children(node)
 
@@ -82,7 +88,9 @@ class Names:
                 self.pokes.update(_root(decorator) if "register" in ast.dump(decorator) else ())
         inner = Names().visit(node.body)
         parameters = [*args.posonlyargs, *args.args, *args.kwonlyargs, args.vararg, args.kwarg]
-        local = (inner.binds | {each.arg for each in parameters if each}) - inner.declared
+        passed = {each.arg for each in parameters if each}
+        local = (inner.binds | passed) - inner.declared
+        self.changes_arguments |= bool(passed & (inner.stores | inner.pokes))
         self.reads |= (inner.reads | inner.declared) - local
         self.later_calls |= (inner.calls | inner.later_calls) - local
         self.effects |= (inner.declared | inner.stores | inner.pokes | inner.effects) - local

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from grader.source.names import Names
+from grader.source.syntax import exported_cell
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
@@ -34,7 +35,9 @@ class Statement:
 def statements(body: Iterable[ast.stmt], rank: Rank) -> Iterator[Statement]:
     """Split imports, the main guard and a `try` with no fallback, so that each part stands alone."""
     for node in body:
-        if isinstance(node, ast.If) and "__name__" in Names().visit(node.test).reads:
+        if cell := exported_cell(node):
+            yield from statements(cell, rank)
+        elif isinstance(node, ast.If) and "__name__" in Names().visit(node.test).reads:
             yield from statements([*node.body, *node.orelse], max(rank, Rank.ASIDE))
         elif isinstance(node, ast.Try) and not Names().visit(node.handlers).binds:
             yield from statements([*node.body, *node.orelse, *node.finalbody], rank)
@@ -70,9 +73,10 @@ class Needs:
             called & self._graded or (isinstance(node, IMPORTS) and names.binds & self._graded)
         ):
             statement.rank = Rank.DEMO
-        effects = {
-            name for each in called & set(self._defined) for name in self._defined[each].effects
-        }
+        own = [self._defined[each] for each in called & set(self._defined)]
+        effects = {name for each in own for name in each.effects}
+        if "setattr" in called or any(each.changes_arguments for each in own):
+            effects |= names.hands
         for name in names.binds:
             self._binders[name].append(statement)
         for name in names.stores | ((names.pokes | effects) - self._imported):
@@ -110,6 +114,27 @@ class Needs:
                 chosen.add(statement)
                 waiting += statement.names.reads
         return names - {"*"}, chosen
+
+    def afterthoughts(self, own: list[Statement], needed: set[Statement]) -> set[Statement]:
+        """Statements that change a name below the last function that reads it, amid demo code.
+
+        Only running the functions tells whether such a one corrects a constant or reuses its name.
+        """
+        found: set[Statement] = set()
+        unread = set(self._binders) - self._graded
+        below: list[Statement] = []
+        demo_starts = 0
+        for each in reversed(own):
+            if not isinstance(each.node, DEFINITIONS):
+                below.append(each)
+                demo_starts = demo_starts or (len(below) if each.names.calls else 0)
+            elif each in needed:
+                late = needed.intersection(below[demo_starts - 1 :] if demo_starts else ())
+                for name in unread & {"*", *each.names.reads} if late else ():
+                    if name == "*" or not late.issuperset(self.binders(name)):
+                        found |= late.intersection([*self._binders[name], *self._changers[name]])
+                unread -= each.names.reads
+        return found
 
 
 def _is_lambda(node: ast.stmt) -> bool:

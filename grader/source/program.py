@@ -9,7 +9,7 @@ import functools
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import CodeType
 
 from grader.core.course import Assignment
@@ -31,6 +31,7 @@ class Step:
     binds: set[str]
     # Whether it calls or loops, and so may take long.
     computes: bool
+    is_afterthought: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,14 @@ class Program:
 
     def attempted(self) -> list[str]:
         return [name for name, found in self.functions.items() if not found.is_stub]
+
+    def without_afterthoughts(self) -> "Program | None":
+        """The other reading, if demo code may have changed something that the functions use."""
+        if not (lines := [step.line for step in self.steps if step.is_afterthought]):
+            return None
+        note = f"Skipped demo code that changes what your functions use: {_places(self.listing, lines)}."
+        steps = [step for step in self.steps if not step.is_afterthought]
+        return replace(self, steps=steps, notes=[*self.notes, note])
 
     def why_missing(self, name: str) -> str:
         if close := difflib.get_close_matches(name, self.others, 1, 0.7):
@@ -100,20 +109,31 @@ def _read(cells: list[Cell], assignment: Assignment, filename: str) -> Program:
             uses, chosen = needs.of(name)
             needed |= chosen
             program.functions[name] = _definition(binders, (uses & {*defined, *graded}) - {name})
-            if len(copies := [each for each in binders if isinstance(each.node, DEFINITIONS)]) > 1:
-                place = program.listing.place(copies[-1].node.lineno)
-                program.notes.append(
-                    f"`{name}` is defined more than once. The last counts: {place}."
-                )
-    for each in [*_shadowed_builtins(needed), *(each for each in given if each in needed)]:
+    for name in sorted(defined):
+        copies = [s for s in needs.binders(name) if s in needed and isinstance(s.node, DEFINITIONS)]
+        if len(copies) > 1:
+            place = program.listing.place(copies[-1].node.lineno)
+            program.notes.append(f"`{name}` is defined more than once. The last counts: {place}.")
+    for each in [
+        *_course_modules(assignment, program.listing),
+        *_shadowed_builtins(needed),
+        *(each for each in given if each in needed),
+    ]:
         _compile(each, program, parser, "<starter>")
+    afterthoughts = needs.afterthoughts(own, needed)
     for each in filter(needed.__contains__, own):
-        _compile(each, program, parser, filename)
+        _compile(each, program, parser, filename, each in afterthoughts)
 
     program.others = sorted(defined - set(graded))
     program.invalid = {each.name: each for each in parser.invalid if each.name}
     expected = {name for each in given for name in each.names.binds}
-    unused = [each for each in own if each not in needed and not each.names.binds & expected]
+    unused = [
+        each
+        for each in own
+        if each not in needed
+        and not each.names.binds & expected
+        and "grader" not in each.names.binds | each.names.calls
+    ]
     program.notes += _skipped(program.listing, parser, unused)
     return program
 
@@ -134,6 +154,13 @@ def _given(starter: str) -> list[Statement]:
     """The starter's imports, constants and helpers, for a student who deleted them."""
     body = [node for node in ast.parse(starter).body if not _is_stub(node)]
     return list(statements(body, Rank.STARTER))
+
+
+def _course_modules(assignment: Assignment, listing: Listing) -> Iterator[Statement]:
+    """Make those importable that the student mentions. The worker cannot read their files."""
+    for name, text in assignment.modules.items():
+        if any(name in line for line in listing.lines):
+            yield from statements(ast.parse(f"__provide__({name!r}, {text!r})").body, Rank.STARTER)
 
 
 def _shadowed_builtins(needed: set[Statement]) -> Iterator[Statement]:
@@ -171,7 +198,13 @@ def _span(node: ast.stmt) -> tuple[int, int]:
     return node.lineno, node.end_lineno or node.lineno
 
 
-def _compile(statement: Statement, program: Program, parser: Parser, filename: str) -> None:
+def _compile(
+    statement: Statement,
+    program: Program,
+    parser: Parser,
+    filename: str,
+    is_afterthought: bool = False,
+) -> None:
     node, binds = statement.node, statement.names.binds
     try:
         flags = __future__.annotations.compiler_flag
@@ -185,22 +218,23 @@ def _compile(statement: Statement, program: Program, parser: Parser, filename: s
             del program.functions[name]
     else:
         computes = bool(statement.names.calls) or isinstance(node, ast.For | ast.While)
-        program.steps.append(Step(code, node.lineno, binds, computes))
+        program.steps.append(Step(code, node.lineno, binds, computes, is_afterthought))
+
+
+def _places(listing: Listing, lines: list[int]) -> str:
+    lines = sorted(set(lines))
+    more = f"; and {len(lines) - MAX_NOTES} more" if len(lines) > MAX_NOTES else ""
+    return "; ".join(map(listing.place, lines[:MAX_NOTES])) + more
 
 
 def _skipped(listing: Listing, parser: Parser, unused: list[Statement]) -> list[str]:
-    def places(lines: list[int]) -> str:
-        lines = sorted(set(lines))
-        more = f"; and {len(lines) - MAX_NOTES} more" if len(lines) > MAX_NOTES else ""
-        return "; ".join(map(listing.place, lines[:MAX_NOTES])) + more
-
     notes = [
         f"Skipped a statement with a syntax error at {listing.place(each.line)}: {each.reason}."
         for each in parser.invalid[:MAX_NOTES]
     ]
     if parser.commands:
-        notes.append(f"Skipped notebook and shell commands: {places(parser.commands)}.")
+        notes.append(f"Skipped notebook and shell commands: {_places(listing, parser.commands)}.")
     nodes = [each.node for each in unused if not isinstance(each.node, DEFINITIONS)]
     if lines := [node.lineno for node in nodes if not _does_nothing(node)]:
-        notes.append(f"Skipped code that no graded function needs: {places(lines)}.")
+        notes.append(f"Skipped code that no graded function needs: {_places(listing, lines)}.")
     return notes

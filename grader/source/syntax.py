@@ -1,6 +1,7 @@
 """Parse as much of a cell as can be parsed, so that a syntax error costs only its statement."""
 
 import ast
+import contextlib
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ STARTS_STATEMENT = re.compile(r"(?![\s#)\]}]|(else|elif|except|finally)\b).")
 NOTEBOOK_COMMAND = re.compile(
     r"(\s*)(%%?[a-zA-Z]|![^=]|[\w, ]+=\s*[!%]|(pip3?|conda) \w|\?|[\w.]+\?+\s*$)"
 )
+STRAY = re.compile(r"[ \xa0\u3000](\s{0,2}(def|class) |(?!.*\breturn\b)\S)", re.DOTALL)
 DEFINES = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=(?!=)", re.MULTILINE)
 
 
@@ -67,7 +69,9 @@ class Parser:
                 else:
                     at, errors = end, []
                 break
-            if errors:
+            if errors and (row := _stray(lines[start : bounds[at + 1]], before + start, errors[0])):
+                bounds.insert(at + 1, start + row)
+            elif errors:
                 at += 1
                 self._reject(lines[start : bounds[at]], before + start, errors[0])
 
@@ -100,6 +104,13 @@ class Parser:
         self.invalid.append(Invalid(name, span, line, explain(error)))
 
 
+def _stray(lines: list[str], before: int, error: SyntaxError) -> int:
+    """The row where a stray space glues the next statement to this one, or 0."""
+    row = (error.lineno or 0) - before - 1
+    is_spacing = re.search("unindent|unexpected indent|non-printable", error.msg)
+    return row if row > 0 and is_spacing and STRAY.match("\n".join(lines[row:])) else 0
+
+
 def _statement_starts(lines: list[str]) -> Iterator[int]:
     yield 0
     previous = lines[0]
@@ -108,6 +119,23 @@ def _statement_starts(lines: list[str]) -> Iterator[int]:
             if not previous.startswith("@") and not lines[row - 1].endswith("\\"):
                 yield row
             previous = line
+
+
+def exported_cell(node: ast.stmt) -> list[ast.stmt]:
+    """The code of a `%%time` cell or the like, which exporting a notebook turns into a string."""
+    match node:
+        case ast.Expr(
+            ast.Call(
+                ast.Attribute(attr="run_cell_magic"),
+                [ast.Constant("time" | "capture"), _, ast.Constant(str(text))],
+            )
+        ):
+            with contextlib.suppress(SyntaxError, ValueError, MemoryError):
+                cell = ast.parse(text)
+                for each in ast.walk(cell):
+                    ast.copy_location(each, node)
+                return cell.body
+    return []
 
 
 def explain(error: SyntaxError) -> str:

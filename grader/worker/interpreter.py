@@ -15,8 +15,15 @@ from grader.worker.protocol import Raised, Reply
 class Interpreter:
     def __init__(self, imports: Iterable[str], reply_bytes: int = 1 << 20):
         allowed = {*imports, *sys.stdlib_module_names}
+        provided: dict[str, ModuleType] = {}
+
+        def provide(name: str, text: str) -> None:
+            provided[name] = ModuleType(name)
+            exec(text, vars(provided[name]))
 
         def guarded_import(name: str, *args: Any, **kwargs: Any) -> ModuleType:
+            if name in provided:
+                return provided[name]
             if (package := name.partition(".")[0]) not in allowed:
                 raise ImportError(f"this assignment does not allow {package}", name=package)
             return __import__(name, *args, **kwargs)
@@ -27,6 +34,7 @@ class Interpreter:
         self.names["__builtins__"] = {
             **vars(builtins),
             "__import__": guarded_import,
+            "__provide__": provide,
             "exit": sys.exit,
             "quit": sys.exit,
             "display": print,
