@@ -99,6 +99,8 @@ def test_scaling(student, case, area, factor):
         (CHECKS, "assert_close(got, want)", "assert_close(got, want + 1)", "The solution fails test_integral"),
         (CHECKS, '@check("trapezoid", 3)', '@check("trapezoid", 3, on="typo")', "no cases"),
         (CHECKS, "import numpy", "import nonsuch, numpy", "cannot be loaded"),
+        (SOLUTION, "/ 2", "/ two", "solution.py: trapezoid on the case"),
+        ("solutions/quadrature/cases.py", "yield", "return", "has to yield tuples"),
         (SOLUTION, "/ 2", "/ 2 * 1**1", "No check notices this mutant"),
     ],
 )  # fmt: skip

@@ -91,8 +91,8 @@ def test_canvas(tmp_path):
     data, warnings = sheets.canvas(graded, saved(tmp_path, CANVAS.format("", "1.00")))
     assert data.decode() == CANVAS.format("15.00", "0.00")
     assert warnings == [
-        "s003 has no score: Only a PDF.",
         "s999 does not match exactly one row of the sheet.",
+        "s003 has no score: Only a PDF.",
         "105 (Five, Student), on line 8, has no result.",
         "s004 is excused in the sheet, and stays so.",
     ]
@@ -102,10 +102,32 @@ def test_canvas_columns(tmp_path):
     path = saved(tmp_path, CANVAS.format("", ""))
     for column in ("quiz", "41", "Quiz (41)"):
         assert rows(sheets.canvas(results(result("s001")), path, column)[0])[3][5] == "3.75"
-    with pytest.raises(UserError, match=r"--column: Quiz \(41\); PCA \(42\)"):
+    with pytest.raises(UserError, match=r"titled 'Exam'.*: Quiz \(41\); PCA \(42\)"):
         sheets.canvas(results(), path, "Exam")
     with pytest.raises(UserError, match="no Points Possible"):
         sheets.canvas(results(), saved(tmp_path, CANVAS.replace("20.00", "")))
+
+
+def test_a_column_of_another_title_is_filled_only_if_it_is_empty(tmp_path):
+    sheet = "Student,ID,HW (41)\nPoints Possible,,20\nStudent One,101,{}\n"
+    graded = results(result("101"))
+    assert rows(sheets.canvas(graded, saved(tmp_path, sheet.format("")))[0])[2][2] == "15.00"
+    with pytest.raises(UserError, match="--column"):
+        sheets.canvas(graded, saved(tmp_path, sheet.format("12")))
+
+
+def test_a_row_that_is_filled_is_not_reported_as_absent(tmp_path):
+    absent = Result("s001", "no submission", None, 10, {})
+    graded = results(absent, result("101", origin="onestudent_101_9001_hw.py"))
+    data, warnings = sheets.canvas(graded, saved(tmp_path, CANVAS.format("", "")))
+    assert rows(data)[3][6] == "15.00"
+    assert not any("s001" in warning for warning in warnings)
+
+
+def test_another_systems_id_is_no_brightspace_id():
+    data, warnings = sheets.brightspace(results(result("101", origin="one_101_9001_hw.py")))
+    assert len(rows(data)) == 1
+    assert "no OrgDefinedId" in warnings[0]
 
 
 def test_a_doubtful_match_fills_in_nothing(tmp_path):

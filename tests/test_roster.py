@@ -109,6 +109,26 @@ def test_find(student, name, expected):
     assert (found and found.student) == expected
 
 
+def test_a_namesake_with_another_student_number_is_not_merged():
+    roster = Roster([Person("2025001", "学生甲")])
+    assert roster.find("2025099", "学生甲", "2025099_学生甲_hw1.py") is None
+    assert "could be 2025001" in roster.why_unmatched("2025099", "学生甲")
+    assert roster.find("2025099", "学生甲", "学生甲_2025099_9001_hw.py").student == "2025001"
+
+
+def test_canvas_runs_a_name_together():
+    roster = Roster([Person("s001", "Student One"), Person("s002", "Two, Student")])
+    found = [roster.find("101", name).student for name in ("onestudent", "twostudent")]
+    assert found == ["s001", "s002"]
+
+
+def test_a_moodle_worksheet_tells_namesakes_apart(tmp_path):
+    text = (
+        "Identifier,Full name,ID number\nParticipant 703,学生甲,s003\nParticipant 704,学生甲,s004\n"
+    )
+    assert read_roster(saved(tmp_path, text)).find("704", "学生甲").student == "s004"
+
+
 CELL = st.text('a甲0 ,;\t|"\n=', max_size=6).map(str.strip)
 
 

@@ -36,9 +36,9 @@ def start(name: str, notebook: bool, into: Path, course: Course) -> None:
     written = start(course.assignment(name), into, notebook)
     for path, is_new in written.items():
         click.echo(f"{'wrote' if is_new else 'kept '} {path}")
-    click.echo(
-        f"Read {into / name}.md, fill in the functions, then: grader check {next(iter(written))}"
-    )
+    handout = into / f"{name}.md"
+    first = f"Read {handout}, fill" if handout in written else "Fill"
+    click.echo(f"{first} in the functions, then: grader check {next(iter(written))}")
 
 
 @click.command()

@@ -1,7 +1,10 @@
 """Running the staff's own code in this process, to draw cases and learn their answers."""
 
+import contextlib
+import traceback
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,18 +38,35 @@ def draw_cases(assignment: Assignment, seed: int | None) -> list[Case]:
                 raise UserError(f"cases.py: {name} needs a docstring and a graded function.")
             entropy = [zlib.crc32(f"{function} {name}".encode())]
             rng = np.random.default_rng(entropy if seed is None else [*entropy, 1, abs(seed)])
-            for number, args in enumerate(group.draw(rng), 1):
+            with _blamed_on(f"cases.py: {name}"):
+                drawn = list(group.draw(rng))
+            if not all(isinstance(args, tuple) for args in drawn):
+                raise UserError(f"cases.py: {name} has to yield tuples, such as `yield (x,)`.")
+            for number, args in enumerate(drawn, 1):
                 args = tuple(
                     draws.taped(a) if isinstance(a, np.random.Generator) else a for a in args
                 )
-                packed = dict(zip(assignment.parameters[function], map(plain.encode, args)))
+                with _blamed_on(f"cases.py: {name}, as arguments of {function}"):
+                    names = assignment.parameters[function][: len(args)]
+                    packed = dict(zip(names, map(plain.encode, args), strict=True))
                 hidden = seed is not None
                 case = Case(
                     function, name, number, about, packed, [], group.signless, group.loose, hidden
                 )
-                case.answers = answers(getattr(solution, function), case)
+                with _blamed_on(f"solution.py: {function} on the case {case.name} of cases.py"):
+                    case.answers = answers(getattr(solution, function), case)
                 cases.append(case)
     return cases
+
+
+@contextlib.contextmanager
+def _blamed_on(place: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        line = traceback.extract_tb(error.__traceback__)[-1]
+        at = f"{Path(line.filename).name}, line {line.lineno}"
+        raise UserError(f"{place}: {type(error).__name__}: {error} ({at}).") from error
 
 
 def answers(function: Callable[..., Any], case: Case) -> list[Any]:

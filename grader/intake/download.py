@@ -83,7 +83,9 @@ def read_download(
             except NotASubmission as error:
                 attempt.problem = str(error)
             if spellings[student.casefold()] > 1:
-                cause = "Another id differs only in letter case. They were kept as two students."
+                cause = (
+                    "Another id differs only in letter case. Check whether they are one student."
+                )
                 attention.append(Attention(student, cause))
             download.attempts.append(attempt)
         if len(groups) == 1 and not tree.nbgrader and layout.may_be_a_class(*group[0]):

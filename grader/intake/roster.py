@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from grader.core.errors import UserError
+from grader.intake.names import NUMBER, recognise
 from grader.intake.tables import Row, Table, heading, read_table
 
 # The first of these that a row fills in becomes the student's id, and the rest its aliases.
@@ -16,6 +17,8 @@ IDS = (
     *("SIS login id", "login id", "login", "NetID", "账号", "id", "user id", "Canvas user id"),
     *("email", "email address", "邮箱", "电子邮箱", "电子邮件", "电子邮件地址"),
 )
+# Moodle's worksheet has `Participant 12` here, and its download has the number.
+PARTICIPANT = ("identifier", "标识符", "識別碼")
 NAMES = ("name", "姓名", "full name", "student name", "学生姓名", "sortable name")
 FIRST = ("first name", "given name", "名", "名字")
 LAST = ("last name", "surname", "family name", "姓", "姓氏")
@@ -46,12 +49,25 @@ class Roster:
         """The places in `people` of those who have this id, in the strictest reading that fits."""
         return next(filter(None, map(self._ids.get, _id_keys(student))), set())
 
-    def find(self, student: str, name: str | None) -> Person | None:
+    def find(self, student: str, name: str | None, origin: str = "") -> Person | None:
         """The one person with this id, else with this name. None if two people could be meant."""
-        by_id = self.with_id(student)
-        by_name = self._names.get(_plain(name or ""), set())
+        by_id, by_name = self.with_id(student), self._with_name(name)
         found = by_id & by_name if by_id and by_name else by_id or by_name
-        return self.people[min(found)] if len(found) == 1 else None
+        if len(found) != 1:
+            return None
+        person, label = self.people[min(found)], recognise(origin)
+        # An LMS has ids of its own, but another student number may be a namesake's.
+        has_numbers = all(re.fullmatch(NUMBER, each) for each in (student, person.student))
+        return None if has_numbers and not by_id and not (label and label.system) else person
+
+    def why_unmatched(self, student: str, name: str | None) -> str:
+        near = sorted(self.with_id(student) | self._with_name(name))[:5]
+        whose = " or ".join(self.people[at].student for at in near)
+        found = f"could be {whose} on the roster" if near else "matches nobody on the roster"
+        return f"{found}. To say whose it is, put {student} on their row, in a column headed ID."
+
+    def _with_name(self, name: str | None) -> set[int]:
+        return self._names.get(_plain(name or ""), set())
 
 
 def _id_keys(text: str) -> list[str]:
@@ -66,9 +82,11 @@ def _plain(name: str) -> str:
 
 
 def _name_keys(name: str) -> set[str]:
-    """As written, and with `Last, First` turned round or run together as Canvas does."""
+    """As written, with `Last, First` turned round, and as Canvas's `lastfirst`."""
     last, comma, first = _plain(name).partition(", ")
-    return {_plain(name), *([f"{first} {last}", heading(name)] if comma else [])} - {""}
+    if not comma:
+        first, _, last = last.rpartition(" ")
+    return {_plain(name), f"{first} {last}".strip(), heading(last + first)} - {""}
 
 
 def read_roster(path: Path, encoding: str | None = None) -> Roster:
@@ -92,12 +110,13 @@ def list_people(path: Path, table: Table) -> list[tuple[Row, Person]]:
     if student is not None and spelled_out and not names and last is None:
         ids.remove(student)
         names = [student]
-    people = []
+    people, participant = [], table.column(*PARTICIPANT)
     for row in table.rows:
         given, family = row.get(first), row.get(last)
         chinese = re.fullmatch(r"[\u3400-\u9fff]+", family + given)
         name = row.get(names[0]) if names else family + given if chinese else f"{given} {family}"
         own = [each for column in ids for each in _read_id(path, row, column)]
+        own += re.findall(r"^\D+(\d+)$", row.get(participant))
         main, *aliases = dict.fromkeys(own or [name.strip()])
         if heading(main) not in NOBODY:
             people.append((row, Person(main, name.strip() or None, aliases)))

@@ -84,8 +84,8 @@ def brightspace(results: Results, column: str | None = None) -> tuple[bytes, lis
     for result in results.submissions:
         if result.score is None:
             warnings.append(_no_score(result))
-        elif result.student == _lms_id(result, "Brightspace"):
-            warnings.append(f"{_who(result)} has no OrgDefinedId: grade with a --roster that does.")
+        elif result.student == _lms_id(result, "Brightspace", "Canvas", "Moodle"):
+            warnings.append(f"{_who(result)} has no OrgDefinedId: it is on no row of a --roster.")
         else:
             rows.append([result.student, result.score, "#"])
     return _csv(rows).encode(), warnings
@@ -107,12 +107,19 @@ def canvas(
     wanted = {
         heading(each) for each in ([column] if column else [results.title, results.assignment])
     }
-    chosen = [at for at in named if named[at] & wanted] or ([] if column else list(named))
-    if len(chosen) != 1:
-        titles = "; ".join(table.header[at] for at in named)
-        raise UserError(f"Choose the assignment in {template} with --column: {titles}.")
     ids = {row.line: row.get(key).removesuffix(".0") for row in table.rows}
     ids = {line: each for line, each in ids.items() if each.isdecimal()}
+    chosen = [at for at in named if named[at] & wanted]
+    # A column of another title that holds grades is likely another assignment's.
+    graded = any(_amount(row.get(at)) for at in named for row in table.rows if row.line in ids)
+    if not (chosen or column or graded):
+        chosen = list(named)
+    if len(chosen) != 1:
+        titles = "; ".join(table.header[at] for at in named)
+        raise UserError(
+            f"No one column of {template} is titled {column or results.title!r}. "
+            f"Give --column a whole title or the number after it: {titles}."
+        )
     # "Points Possible" is the row with a number among those above the first student.
     above = takewhile(lambda row: row.line not in ids, table.rows)
     points = next((row for row in above if _amount(row.get(chosen[0]))), None)
@@ -176,13 +183,16 @@ def _place(
             lines.update(*(own[each] for each in known_as))
         if len(lines) == 1:
             claims[min(lines)].append(result)
-        if result.score is None:
+        elif result.score is None:
             warnings.append(_no_score(result))
-        elif len(lines) != 1:
+        else:
             warnings.append(f"{_who(result)} does not match exactly one row of the sheet.")
     places = []
     for line, claimants in claims.items():
         scored = [result for result in claimants if result.score is not None]
+        # Someone who is absent under the roster's id may have a score under the download's.
+        unscored = [each for each in claimants if each.score is None]
+        warnings += [_no_score(r) for r in unscored if not scored or r.status != "no submission"]
         if len(scored) == 1:
             places.append((rows[line], scored[0]))
         elif scored:
@@ -231,9 +241,9 @@ def _amount(text: str) -> float:
     return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else 0.0
 
 
-def _lms_id(result: Result, system: str) -> str | None:
+def _lms_id(result: Result, *systems: str) -> str | None:
     label = recognise(result.origin or "")
-    return label.student if label and label.system == system else None
+    return label.student if label and label.system in systems else None
 
 
 def _who(person: Result | Person) -> str:

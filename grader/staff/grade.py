@@ -148,7 +148,7 @@ def take_in(store: Store, submissions: Path, options: Options) -> tuple[list[Ent
 def is_meant(work: Attempt | Entry, student: str | None, roster: Roster | None) -> bool:
     if student in (None, work.student):
         return True
-    person = roster.find(work.student, work.name) if roster else None
+    person = roster.find(work.student, work.name, work.origin) if roster else None
     return person is not None and student in (person.student, *person.aliases)
 
 

@@ -36,11 +36,11 @@ class Marks:
         people = {person.student: person for person in roster.people} if roster else {}
         self.entries: dict[str, list[Entry]] = defaultdict(list)
         for entry in store.entries().values():
-            person = roster.find(entry.student, entry.name) if roster else None
+            person = roster.find(entry.student, entry.name, entry.origin) if roster else None
             if person is None:
                 person = people.setdefault(entry.student, Person(entry.student, entry.name))
                 if roster:
-                    cause = f"{entry.origin} matches nobody on the roster, or several people."
+                    cause = f"{entry.origin} {roster.why_unmatched(entry.student, entry.name)}"
                     self.attention.append(Attention(entry.student, cause))
             self.entries[person.student].append(entry)
         self.results = {student: self._result(people[student]) for student in sorted(people)}

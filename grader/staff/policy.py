@@ -53,7 +53,8 @@ def read_policy(path: Path) -> Policy:
         policy = read_toml(path, Policy)
     except UserError as error:
         raise UserError(
-            f"{error}. A policy is TOML in UTF-8, with at least three lines like these:\n"
+            f"{error}. A policy is TOML in UTF-8. Every date needs a time of day, "
+            "and three lines like these are required:\n"
             'deadline = 2025-03-14 23:59:59\ntime_zone = "Asia/Shanghai"\npercent_per_day = 10'
         ) from None
     try:
