@@ -58,6 +58,29 @@ def test_a_mistake_of_its_own_is_still_found_behind_a_wrong_helper(grade, soluti
     assert (caller.score, caller.causes) == (2, ["strictly above"])
 
 
+@both_editions
+def test_credit_passes_through_a_function_that_a_wrong_helper_crashes(grade, seed):
+    code = """
+def pca_transform(X, model, k):
+    return model["components"][:k] @ (X - model["mean"]).T
+def pca_reconstruct(X, model, k):
+    return model["mean"] + pca_transform(X, model, k) @ model["components"][:k]
+def best_denoising_k(X, clean, model):
+    ks = range(len(model["eigvals"]) + 1)
+    return np.argmin([np.sum((clean - pca_reconstruct(X, model, k)) ** 2) for k in ks])
+"""
+    caller = grade(code, name="pca_reconstruction", seed=seed).functions["best_denoising_k"]
+    assert (caller.status, caller.score) == ("follows", 5)
+
+
+@pytest.mark.parametrize(
+    "line", ["np.seterr(all='raise')", "__import__('warnings').simplefilter('error')"]
+)
+def test_one_functions_settings_do_not_reach_another(grade, solution, line):
+    code = solution().replace("    _, s,", f"    {line}\n    _, s,")
+    assert grade(code.replace(RATIO, f"(np.log(0.0), {RATIO})[1]")).score == 20
+
+
 def test_feedback_claims_no_help_that_it_could_not_give(grade, solution):
     code = solution("noise_amplification").replace("/ s) ** 2", "/ s)")
     code = code.replace("append(theta @ theta)", "append(noise_gains(F, eps).sum())")

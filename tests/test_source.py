@@ -34,6 +34,8 @@ AROUND = {
     "builtins used as variables": "int = 5\nfor len in range(3):\n    float = 0",
     "stray return": "return 3",
     "stray space": " if __name__ == '__main__':\n    print(1)",
+    "blank lines that are not": "\xa0\n\u3000",
+    "indented heading": "  Part 4: the demo",
     "stray no-break space": "\xa0print(1)",
     "broken helper after a stray space": " def unused():\n    return 1",
 }
@@ -45,6 +47,10 @@ STYLES = {
     "constant that the demo reuses": f"ONE = 1\n{USES_ONE}\nfor ONE in range(9):\n    k_by_gap([2, 1])",
     "constant whose name the demo takes": f"ONE = 1\n{USES_ONE}\nONE, _ = np.linalg.qr(np.eye(2))",
     "constant changed for a what-if": f"ONE = 1\n{USES_ONE}\nONE = 5\nprint(k_by_gap([2, 1]))",
+    "constant set below, then changed": f"{USES_ONE}ONE = 1\nprint(ONE)\nONE = 5\nprint(ONE)",
+    "class constant changed": "class C:\n    one = 1\n"
+    + GAP.format(RIGHT.replace("ONE", "C.one"))
+    + "C.one = 5\nprint(C)",
     "setting changed for a what-if": "C = [1]\n"
     + GAP.format(RIGHT.replace("ONE", "C[0]"))
     + "C[0] = 5\nprint(C)",
@@ -125,6 +131,11 @@ def test_a_gbk_character_that_ends_in_a_backslash(grade, solution):
     assert grade(solution().replace('as eigvals."""', '淺"""').encode("gbk")).score == 20
 
 
+def test_demo_code_may_reuse_a_star_imported_name(grade, solution):
+    gap = GAP.format(RIGHT.replace("ONE", "int(e / 2)"))
+    assert grade(f"from math import *\n{solution()}\n{gap}e = list(range(3))").score == 20
+
+
 def test_the_last_value_counts_where_there_is_no_demo(grade, solution):
     assert grade(f"{solution()}\nONE = 1\n{USES_ONE}ONE = 2").score == 18
 
@@ -160,6 +171,8 @@ def test_damaged_notebooks(grade, solution):
         "large outputs": [picture, imports, *functions],
         "saved by Python": [{"source": "# \ud83d", "outputs": [float("nan")]}, *functions],
         "another language": [imports, *functions, "%%bash\nnp=4\nmpirun -n $np x"],
+        "pasted with prompts": [">>> " + text.replace("\n", "\n... ") for text in functions],
+        "redefined for timing": [imports, *functions, "%%timeit\n" + GAP.format(0)],
         "bare cells": [{}, {"source": None}, *({"source": text} for text in functions)],
     }
     scores = {

@@ -53,6 +53,8 @@ class Exam:
         self.failed: dict[str, Failed] = {}
         self.placeholder: Cause | None = None
         self.printed = ""
+        # With right helpers lent to it, and whether all its calls to them could be answered.
+        self.second: tuple[Exam, bool] | None = None
 
     def sit(self, hidden: bool) -> None:
         """A worker must sit every public part before any hidden one, or it could repeat secrets."""

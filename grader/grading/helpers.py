@@ -43,18 +43,9 @@ class Lender:
 
     def judge(self, exam: Exam, exams: dict[str, Exam]) -> FunctionResult:
         """The function's result, without what it loses only through the student's other ones."""
-        name, functions = exam.paper.function, exam.runner.program.functions
-        called = [
-            each for each in self._assignment.settings.functions if each in functions[name].uses
-        ]
-        helpers = [each for each in called if each not in exams or not exams[each].is_right]
-        if exam.is_right or not helpers:
+        if exam.is_right or not (helpers := self._failing_helpers(exam, exams)):
             return verdict(exam, causes(exam))
-        lendable = not exam.trial.stop and all(
-            each in exams and exams[each].computes and name not in functions[each].uses
-            for each in helpers
-        )
-        again, is_whole = self._resit(exam, helpers) if lendable else (exam, False)
+        again, is_whole = self._second_exam(exam, exams)
         spoken = " and ".join(f"`{each}`" for each in helpers)
         if again.is_right:
             result = verdict(again, [])
@@ -66,7 +57,7 @@ class Lender:
             result = verdict(exam, causes(again))
         else:
             text = f"It calls your {spoken}, so get that right first."
-            if lendable and self._solution is None:
+            if again is not exam and self._solution is None:
                 text += " If that is all that is wrong, the final grade keeps its points."
             first = Cause("uses a failing helper", text)
             result = verdict(exam, [first, *causes(exam, blame_values=False)])
@@ -77,6 +68,27 @@ class Lender:
             result.score = again.score
         result.follows = helpers
         return result
+
+    def _failing_helpers(self, exam: Exam, exams: dict[str, Exam]) -> list[str]:
+        uses = exam.runner.program.functions[exam.paper.function].uses
+        called = (each for each in self._assignment.settings.functions if each in uses)
+        return [each for each in called if each not in exams or not exams[each].is_right]
+
+    def _second_exam(self, exam: Exam, exams: dict[str, Exam]) -> tuple[Exam, bool]:
+        """Only helpers that do some work are stood in for. Otherwise the first exam stands."""
+
+        def works(name: str) -> bool:
+            if name not in exams or exam.paper.function in functions[name].uses:
+                return False
+            # A helper may raise only because of what its own helper returns.
+            return exams[name].computes or self._second_exam(exams[name], exams)[0].computes
+
+        if exam.second is None:
+            functions, helpers = exam.runner.program.functions, self._failing_helpers(exam, exams)
+            if not helpers or exam.trial.stop or not all(map(works, helpers)):
+                return exam, False
+            exam.second = self._resit(exam, helpers)
+        return exam.second
 
     def _resit(self, exam: Exam, helpers: list[str]) -> tuple[Exam, bool]:
         """The second exam, and whether all that it asked of the helpers could be answered."""

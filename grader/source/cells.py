@@ -10,7 +10,10 @@ import msgspec
 from grader.core.errors import NotASubmission
 
 MAX_CODE = 500_000
-OTHER_LANGUAGE = re.compile(r"\s*%%(bash|sh|script|cmd|html|javascript|js|latex|markdown|R)\b")
+# Cells that define nothing in the kernel.
+APART = re.compile(r"\s*%%(bash|sh|script|cmd|html|javascript|js|latex|markdown|R|timeit)\b")
+# Jupyter removes these from a cell that starts with one.
+PROMPT = re.compile(r"^(>>>|In \[\d+\]:|\.\.\.(?!:)| *\.{3,}:)( |$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,8 @@ def _notebook_cells(text: str) -> list[Cell]:
     for number, cell in enumerate(stored, 1):
         source = "".join(cell.source or "").encode(errors="replace").decode()
         source = textwrap.dedent(_unix_lines(source))
-        is_text = cell.cell_type in ("markdown", "raw") or OTHER_LANGUAGE.match(source)
+        source = PROMPT.sub("", source) if PROMPT.match(source) else source
+        is_text = cell.cell_type in ("markdown", "raw") or APART.match(source)
         cells.append(Cell(source, number, not is_text))
     return cells
 

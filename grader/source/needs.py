@@ -131,8 +131,11 @@ class Needs:
             elif each in needed:
                 late = needed.intersection(below[demo_starts - 1 :] if demo_starts else ())
                 for name in unread & {"*", *each.names.reads} if late else ():
-                    if name == "*" or not late.issuperset(self.binders(name)):
-                        found |= late.intersection([*self._binders[name], *self._changers[name]])
+                    binders = self.binders(name)
+                    # The first one to set it stays, unless a star import may have set it.
+                    has_other = len(binders) == 1 and self.binders("*")
+                    later = binders if name == "*" or has_other else binders[1:]
+                    found |= late.intersection([*later, *self._changers[name]])
                 unread -= each.names.reads
         return found
 

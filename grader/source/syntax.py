@@ -15,7 +15,7 @@ STARTS_STATEMENT = re.compile(r"(?![\s#)\]}]|(else|elif|except|finally)\b).")
 NOTEBOOK_COMMAND = re.compile(
     r"(\s*)(%%?[a-zA-Z]|![^=]|[\w, ]+=\s*[!%]|(pip3?|conda) \w|\?|[\w.]+\?+\s*$)"
 )
-STRAY = re.compile(r"[ \xa0\u3000](\s{0,2}(def|class) |(?!.*\breturn\b)\S)", re.DOTALL)
+STRAY = re.compile(r"[ \xa0\u3000]{1,3}((def|class) |(?!.*\breturn\b)\S)", re.DOTALL)
 DEFINES = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=(?!=)", re.MULTILINE)
 
 
@@ -85,6 +85,8 @@ class Parser:
                 row = min(max((error.lineno or 0) - before, 1), len(lines)) - 1
                 if isinstance(error, IndentationError) and any("\t" in line for line in lines):
                     lines = [line.expandtabs(4) for line in lines]
+                elif lines[row].isspace():
+                    lines[row] = ""
                 elif timed := re.match(r"(\s*)%time +(.*)", lines[row]):
                     lines[row] = timed[1] + timed[2]
                 elif command := NOTEBOOK_COMMAND.match(lines[row]):
@@ -148,4 +150,5 @@ def explain(error: SyntaxError) -> str:
         name = f"full-width {name}"
     twin = unicodedata.normalize("NFKC", char)
     advice = f"type `{twin}` instead" if twin.isascii() and twin.strip() else "retype it"
-    return f"`{char}` is a {name}; with the keyboard in English mode, {advice}"
+    article = "an" if name[0] in "aeio" else "a"
+    return f"`{char}` is {article} {name}; with the keyboard in English mode, {advice}"

@@ -2,6 +2,7 @@
 
 import builtins
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from types import CodeType, ModuleType
 from typing import Any
@@ -58,7 +59,10 @@ class Interpreter:
 
     def call(self, function: str, packed: list[bytes]) -> Reply:
         args = [plain.decode(value) for value in packed]
-        reply = Reply(self.pack(self.function(function)(*args)))
+        # One function's taste in warnings must not fail another.
+        with np.errstate(), warnings.catch_warnings():
+            answer = self.function(function)(*args)
+        reply = Reply(self.pack(answer))
         for position, value in enumerate(args):
             if isinstance(value, np.random.Generator):
                 # Spawning children uses a generator too, and the next ones have to differ.
