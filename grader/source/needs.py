@@ -122,15 +122,15 @@ class Needs:
         """
         found: set[Statement] = set()
         unread = set(self._binders) - self._graded
-        below: list[Statement] = []
-        demo_starts = 0
+        late: set[Statement] = set()
+        demo_follows = False
         for each in reversed(own):
             if not isinstance(each.node, DEFINITIONS):
-                below.append(each)
-                demo_starts = demo_starts or (len(below) if each.names.calls else 0)
+                demo_follows |= bool(each.names.calls)
+                if demo_follows and each in needed:
+                    late.add(each)
             elif each in needed:
-                late = needed.intersection(below[demo_starts - 1 :] if demo_starts else ())
-                for name in unread & {"*", *each.names.reads} if late else ():
+                for name in unread & {"*", *each.names.reads}:
                     binders = self.binders(name)
                     # The first one to set it stays, unless a star import may have set it.
                     has_other = len(binders) == 1 and self.binders("*")

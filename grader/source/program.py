@@ -15,13 +15,13 @@ from types import CodeType
 from grader.core.course import Assignment
 from grader.core.errors import NotASubmission
 from grader.core.record import Listing
+from grader.source import notes
 from grader.source.cells import MAX_CODE, Cell
 from grader.source.needs import DEFINITIONS, Needs, Rank, Statement, statements
-from grader.source.syntax import Invalid, Parser, explain
+from grader.source.syntax import Invalid, Parser, does_nothing, explain
 
 FILENAME = "<submission>"
 MAX_STATEMENTS = 2000
-MAX_NOTES = 12
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Program:
         """The other reading, if demo code may have changed something that the functions use."""
         if not (lines := [step.line for step in self.steps if step.is_afterthought]):
             return None
-        note = f"Skipped demo code that changes what your functions use: {_places(self.listing, lines)}."
+        note = f"Skipped demo code that changes what your functions use: {notes.places(self.listing, lines)}."
         steps = [step for step in self.steps if not step.is_afterthought]
         return replace(self, steps=steps, notes=[*self.notes, note])
 
@@ -134,7 +134,7 @@ def _read(cells: list[Cell], assignment: Assignment, filename: str) -> Program:
         and not each.names.binds & expected
         and "grader" not in each.names.binds | each.names.calls
     ]
-    program.notes += _skipped(program.listing, parser, unused)
+    program.notes += notes.skipped(program.listing, parser, unused)
     return program
 
 
@@ -183,15 +183,10 @@ def _definition(binders: list[Statement], uses: set[str]) -> Definition:
 def _is_stub(node: ast.stmt) -> bool:
     """A function that has only a docstring, `pass`, `...` or `raise NotImplementedError`."""
     return isinstance(node, ast.FunctionDef) and all(
-        _does_nothing(each)
+        does_nothing(each)
         or (isinstance(each, ast.Raise) and "NotImplemented" in ast.unparse(each))
         for each in node.body
     )
-
-
-def _does_nothing(node: ast.stmt) -> bool:
-    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_constant or isinstance(node, ast.Pass)
 
 
 def _span(node: ast.stmt) -> tuple[int, int]:
@@ -219,22 +214,3 @@ def _compile(
     else:
         computes = bool(statement.names.calls) or isinstance(node, ast.For | ast.While)
         program.steps.append(Step(code, node.lineno, binds, computes, is_afterthought))
-
-
-def _places(listing: Listing, lines: list[int]) -> str:
-    lines = sorted(set(lines))
-    more = f"; and {len(lines) - MAX_NOTES} more" if len(lines) > MAX_NOTES else ""
-    return "; ".join(map(listing.place, lines[:MAX_NOTES])) + more
-
-
-def _skipped(listing: Listing, parser: Parser, unused: list[Statement]) -> list[str]:
-    notes = [
-        f"Skipped a statement with a syntax error at {listing.place(each.line)}: {each.reason}."
-        for each in parser.invalid[:MAX_NOTES]
-    ]
-    if parser.commands:
-        notes.append(f"Skipped notebook and shell commands: {_places(listing, parser.commands)}.")
-    nodes = [each.node for each in unused if not isinstance(each.node, DEFINITIONS)]
-    if lines := [node.lineno for node in nodes if not _does_nothing(node)]:
-        notes.append(f"Skipped code that no graded function needs: {_places(listing, lines)}.")
-    return notes

@@ -152,3 +152,8 @@ def explain(error: SyntaxError) -> str:
     advice = f"type `{twin}` instead" if twin.isascii() and twin.strip() else "retype it"
     article = "an" if name[0] in "aeio" else "a"
     return f"`{char}` is {article} {name}; with the keyboard in English mode, {advice}"
+
+
+def does_nothing(node: ast.stmt) -> bool:
+    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    return is_constant or isinstance(node, ast.Pass)
