@@ -28,6 +28,14 @@ class Opaque:
         self.what = what
 
 
+def keep_freed_memory() -> None:
+    """For a process that passes many large arrays, which would each fault in fresh pages.
+
+    Once glibc has seen a block of this size freed, it reuses smaller ones instead of unmapping them.
+    """
+    np.empty(16 << 20, np.uint8)
+
+
 def flatten(value: Any, max_bytes: int, depth: int = 0) -> Any:
     """Reduce what a student returned to plain data. A list of numbers becomes an array."""
     if isinstance(value, np.ndarray | np.generic):

@@ -17,6 +17,7 @@ from grader.checks.asserts import Mismatch
 from grader.checks.trial import UNFORESEEN, StudentError, Trial
 from grader.core.course import Assignment, load
 from grader.core.errors import NotASubmission, UserError
+from grader.core.plain import keep_freed_memory
 from grader.diagnosis.errors import explain
 from grader.grading.setup import Setup
 from grader.practice import files
@@ -39,6 +40,7 @@ class Lab:
     """What `run(lab)` in an `experiment.py` works with. `full` asks for the lecture's sizes."""
 
     def __init__(self, assignment: Assignment, file: Path, full: bool):
+        keep_freed_memory()
         self.full = full
         self.drawn: Figure | None = None
         self._assignment, self._file = assignment, file

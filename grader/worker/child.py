@@ -50,6 +50,7 @@ def prepare(terms: Terms) -> None:
     sys.modules["pdb"] = SimpleNamespace(set_trace=_do_nothing)  # type: ignore[assignment]
     warnings.simplefilter("ignore")
     np.random.seed(0)
+    plain.keep_freed_memory()
     # The first call of each kind maps buffers and fills caches.
     square = np.cov(np.random.default_rng(0).normal(size=(3, 200)))
     for routine in (np.linalg.eigh, np.linalg.pinv, np.linalg.qr, np.linalg.inv, np.std):

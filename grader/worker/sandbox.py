@@ -29,11 +29,6 @@ ONE_THREAD = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
-# Or glibc returns each large array's pages to the system, and faults them in again for the next.
-KEEP_FREED_MEMORY = {
-    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
-}
 
 
 class SandboxError(OSError):
@@ -76,7 +71,7 @@ class Sandbox:
         environment = {name: os.environ[name] for name in names if name in os.environ}
         environment |= dict.fromkeys(ONE_THREAD, "1")
         environment |= dict.fromkeys(("HOME", "TMPDIR", "TEMP"), scratch)
-        environment |= {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"} | KEEP_FREED_MEMORY
+        environment |= {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
         engine = os.path.dirname(sys.modules["grader"].__path__[0])  # noqa: PTH120
         paths = [*filter(os.path.isabs, sys.path), engine]
         settings = msgspec.json.encode(self.terms).decode()
