@@ -11,8 +11,9 @@ from grader.authoring.sample import sample_class
 from grader.checks import assert_close, assert_same_axes, assert_same_span
 from grader.core.record import Submission
 from grader.grading.grader import Grader, Setup
-from grader.grading.pool import cores, grade_all
+from grader.grading.pool import grade_all
 from grader.grading.reference import draw_cases
+from grader.grading.setup import cores
 from grader.worker import confine
 
 RATIO = "np.asarray(eigvals / eigvals.sum())"

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -19,6 +18,7 @@ from grader.core.errors import UserError
 from grader.core.record import Result, Submission
 from grader.grading.exam import Exam
 from grader.grading.grader import Grader, Setup
+from grader.grading.setup import cores
 from grader.source.cells import Cell
 from grader.source.program import read_program
 from grader.worker import confine
@@ -37,7 +37,7 @@ class Report:
 
 
 def audit_all(assignments: list[Assignment], seeds: int) -> Iterator[tuple[Assignment, Report]]:
-    with ProcessPoolExecutor(min(len(assignments), os.cpu_count() or 1)) as pool:
+    with ProcessPoolExecutor(min(len(assignments), len(cores()))) as pool:
         yield from zip(assignments, pool.map(audit, assignments, [seeds] * len(assignments)))
 
 

@@ -113,7 +113,7 @@ class Grader:
     def _best_reading(self, program: Program, names: list[str]) -> tuple[Functions, list[str]]:
         """As Python reads the file, unless it does better without its afterthoughts."""
         functions = self._grade(program, names)
-        wrong = [each for each in functions.values() if each.status in ("wrong", "follows")]
+        wrong = [each for each in functions.values() if each.status == "wrong"]
         is_slow = any(timed_out().label in each.causes for each in wrong)
         if wrong and not is_slow and (other := program.without_afterthoughts()):
             again = self._grade(other, names)

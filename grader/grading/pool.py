@@ -16,15 +16,11 @@ from typing import Any
 from grader.core.errors import UserError
 from grader.core.record import Graded, Submission
 from grader.grading.grader import Grader, Setup
+from grader.grading.setup import cores
 
 BATCH = 4
 BATCH_BYTES = 1 << 20
 _grader: Grader
-
-
-def cores() -> list[int]:
-    """Those that this process may use, which in a container can be far fewer than the machine's."""
-    return list(os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1))
 
 
 def grade_all(grader: Grader, submissions: Iterable[Submission], jobs: int) -> Iterator[Graded]:

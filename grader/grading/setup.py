@@ -1,5 +1,7 @@
 """How a submission is to be graded. Light to import, so that a worker can start early."""
 
+import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,3 +33,8 @@ class Setup:
             self.user,
         )
         return Sandbox(terms, self.confined)
+
+
+def cores() -> list[int]:
+    """Those that this process may use, which in a container can be far fewer than the machine's."""
+    return list(os.sched_getaffinity(0) if sys.platform == "linux" else range(os.cpu_count() or 1))

@@ -55,10 +55,12 @@ class Roster:
         found = by_id & by_name if by_id and by_name else by_id or by_name
         if len(found) != 1:
             return None
-        person, label = self.people[min(found)], recognise(origin)
+        person = self.people[min(found)]
+        if by_id or not all(re.fullmatch(NUMBER, each) for each in (student, person.student)):
+            return person
         # An LMS has ids of its own, but another student number may be a namesake's.
-        has_numbers = all(re.fullmatch(NUMBER, each) for each in (student, person.student))
-        return None if has_numbers and not by_id and not (label and label.system) else person
+        label = recognise(origin)
+        return person if label and label.system else None
 
     def why_unmatched(self, student: str, name: str | None) -> str:
         near = sorted(self.with_id(student) | self._with_name(name))[:5]
@@ -116,11 +118,18 @@ def list_people(path: Path, table: Table) -> list[tuple[Row, Person]]:
         chinese = re.fullmatch(r"[\u3400-\u9fff]+", family + given)
         name = row.get(names[0]) if names else family + given if chinese else f"{given} {family}"
         own = [each for column in ids for each in _read_id(path, row, column)]
-        own += re.findall(r"^\D+(\d+)$", row.get(participant))
+        if number := participant_id(row.get(participant)):
+            own.append(number)
         main, *aliases = dict.fromkeys(own or [name.strip()])
         if heading(main) not in NOBODY:
             people.append((row, Person(main, name.strip() or None, aliases)))
     return people
+
+
+def participant_id(cell: str) -> str | None:
+    """The 12 of Moodle's `Participant 12`, in any language."""
+    match = re.fullmatch(r"\D+(\d+)", cell)
+    return match[1] if match else None
 
 
 def _read_id(path: Path, row: Row, column: int) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from grader.core.errors import UserError
 from grader.core.record import Result, Results
 from grader.intake.names import recognise
-from grader.intake.roster import Person, Roster, list_people
+from grader.intake.roster import Person, Roster, list_people, participant_id
 from grader.intake.tables import Row, Table, heading, read_table, read_text
 from grader.output.text import printable
 
@@ -143,9 +143,8 @@ def moodle(
     """
     table = read_table(template, (), encoding)
     key = table.column("Identifier") or next(at for at, cell in enumerate(table.header) if cell)
-    found = [(row, re.fullmatch(r"\D+(\d+)", row.get(key))) for row in table.rows]
-    ids = {row.line: match[1] for row, match in found if match}
-    rows = [row for row, match in found if match]
+    ids = {row.line: number for row in table.rows if (number := participant_id(row.get(key)))}
+    rows = [row for row in table.rows if row.line in ids]
     maxima = [
         at
         for at in table.columns("Maximum Grade") or range(key + 3, len(table.header))

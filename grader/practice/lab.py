@@ -1,7 +1,6 @@
 """Runs an assignment's experiment with a student's functions, in workers like any other."""
 
 import contextlib
-import os
 import sys
 import textwrap
 import threading
@@ -19,7 +18,7 @@ from grader.core.course import Assignment, load
 from grader.core.errors import NotASubmission, UserError
 from grader.core.plain import keep_freed_memory
 from grader.diagnosis.errors import explain
-from grader.grading.setup import Setup
+from grader.grading.setup import Setup, cores
 from grader.practice import files
 from grader.source.identify import read_answer
 from grader.source.program import Program
@@ -47,7 +46,7 @@ class Lab:
         self._programs: dict[str, Program] = {}
         self._runners: dict[tuple[int, str], Runner] = {}
         self._cleanup = contextlib.ExitStack()
-        self._threads = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+        self._threads = ThreadPoolExecutor(min(len(cores()), 4))
 
     def function(self, name: str, earlier: str | None = None) -> Callable[..., Any]:
         """One of the student's functions: from this assignment, or from an `earlier` one."""

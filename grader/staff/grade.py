@@ -174,7 +174,8 @@ def grade_changed(
         return 0
 
     from grader.grading.grader import Grader, Setup
-    from grader.grading.pool import cores, grade_all
+    from grader.grading.pool import grade_all
+    from grader.grading.setup import cores
 
     setup = Setup(assignment, state.seed, state.confined, (download, store.folder))
     work = (Submission(student, store.files(digest)) for student, digest in pending.items())
