@@ -20,13 +20,26 @@ SCORING = ("core", "source", "worker", "checks", "diagnosis", "grading")
 T = TypeVar("T")
 
 
+class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What a function has to do without, in its own code and in its helpers."""
+
+    forbid: list[str] = []
+    loops: bool = True
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`assignment.toml`."""
 
     title: str
     functions: list[str]
-    question: str
+    question: str = ""
     number: int = 0
+    # The name under which tests import the student's file. By default, the assignment's.
+    module: str = ""
+    data: list[str] = []
+    may_change: list[str] | bool = False
+    rules: dict[str, Rules] = {}
+    partial_credit: bool = True
     imports: list[str] = msgspec.field(default_factory=lambda: ["numpy"])
     seconds: float = 3.0
     megabytes: int = 512
@@ -42,6 +55,10 @@ class Assignment:
     @property
     def name(self) -> str:
         return self.public.name
+
+    @property
+    def module(self) -> str:
+        return self.settings.module or self.name
 
     @cached_property
     def settings(self) -> Settings:
@@ -108,14 +125,16 @@ class Course:
         return next((course for course in nearby if course.is_course()), cls(ENGINE))
 
     def is_course(self) -> bool:
-        marks = ("assignments/*/assignment.toml", "solutions/*/cases.py")
+        marks = ("assignments/*/assignment.toml", "solutions/*/solution.py")
         return any(any(self.root.glob(mark)) for mark in marks)
 
     def assignments(self) -> list[Assignment]:
         """In teaching order: its own, and the built-in ones if it has none or has their solutions."""
         own = _public_folders(self.root)
         built_in = _public_folders(ENGINE) or _public_folders(ENGINE.parent)
-        staff = {path.parent.name: path.parent for path in self.root.glob("solutions/*/cases.py")}
+        staff = {
+            path.parent.name: path.parent for path in self.root.glob("solutions/*/solution.py")
+        }
         folders = {name: path for name, path in built_in.items() if name in staff or not own} | own
         found = [Assignment(path, staff.get(name)) for name, path in folders.items()]
         return sorted(found, key=lambda each: (each.settings.number, each.name))
