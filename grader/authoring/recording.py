@@ -1,0 +1,104 @@
+"""Make the recording: all that a student's machine knows of the solution."""
+
+import contextlib
+import inspect
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from grader.authoring import variants
+from grader.checks.suite import Suite
+from grader.checks.trial import Student, Trial
+from grader.core import plain
+from grader.core.cases import (
+    FORMAT,
+    Case,
+    HelperCall,
+    KnownMistake,
+    Recording,
+)
+from grader.core.course import Assignment
+from grader.core.errors import UserError
+from grader.grading.helpers import as_recorded
+from grader.grading.reference import answers, as_plain, draw_cases, sources
+from grader.source.cells import Cell
+from grader.source.program import read_program
+from grader.worker.interpreter import Interpreter
+
+# A method that calls a helper in a loop would swell the recording for little gain.
+MAX_HELPER_CALLS = 32
+
+
+def record(assignment: Assignment) -> Recording:
+    with warnings.catch_warnings(action="ignore"):
+        cases = draw_cases(assignment, None)
+        if bare := set(assignment.settings.functions) - {case.function for case in cases}:
+            raise UserError(f"cases.py has no cases for {', '.join(sorted(bare))}.")
+        mistakes = [_record(assignment, each, cases) for each in variants.mistakes(assignment)]
+        calls = _helper_calls(assignment, cases)
+    return Recording(FORMAT, sources(assignment), cases, mistakes, calls)
+
+
+def loaded(assignment: Assignment, text: str) -> Interpreter:
+    """Run the staff's own text in this process, the way that a worker would."""
+    program = read_program([Cell(text)], assignment)
+    for name, invalid in program.invalid.items():
+        raise UserError(f"A variant of {name} is not valid Python: {invalid.reason}.")
+    interpreter = Interpreter(assignment.settings.imports)
+    for step in program.steps:
+        # As in grading, an import from the solution's file fails and the name keeps its value.
+        with contextlib.suppress(ImportError):
+            interpreter.run(step.code)
+    return interpreter
+
+
+def _record(assignment: Assignment, mistake: variants.Mistake, cases: list[Case]) -> KnownMistake:
+    function = loaded(assignment, mistake.text).names[mistake.function]
+
+    def attempt(case: Case) -> list[Any]:
+        try:
+            return [] if case.group in mistake.entry.erratic else answers(function, case)
+        except Exception:
+            return []
+
+    outputs = [attempt(case) for case in cases if case.function == mistake.function]
+    hint = " ".join(mistake.entry.hint.split())
+    return KnownMistake(mistake.function, mistake.label, hint, outputs, mistake.entry.erratic)
+
+
+def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]:
+    """What each correct method asks of the other graded functions, so students can be lent them."""
+    solution, graded = variants.solution(assignment), assignment.settings.functions
+    reference, tests = loaded(assignment, solution).names, Suite(assignment, hidden=False).tests
+    calls: list[HelperCall] = []
+    kept: dict[bytes, HelperCall] = {}
+
+    def spy(name: str, *args: Any, **kwargs: Any) -> Any:
+        bound = inspect.signature(reference[name]).bind(*args, **kwargs).args
+        recorded = as_recorded(assignment, name, bound)
+        answer = reference[name](*map(plain.as_scalars, recorded))
+        calls.append(HelperCall(name, recorded, as_plain(answer)))
+        return answer
+
+    def watch(function: Callable[..., Any], *args: Any) -> Any:
+        calls.clear()
+        answer = function(*args)
+        if len(calls) <= MAX_HELPER_CALLS:
+            kept.update({plain.encode([call.function, call.args]): call for call in calls})
+        return answer
+
+    for method in ["", *variants.methods(assignment).values()]:
+        interpreter = loaded(assignment, f"{solution}\n{method}")
+        names, own = interpreter.names, dict(interpreter.names)
+        for case in cases:
+            names.update({name: partial(spy, name) for name in graded})
+            names[case.function] = partial(watch, own[case.function])
+            trial = Trial(case.function, assignment.parameters[case.function], interpreter.call)
+            # Whether a method is right is for the audit to say.
+            with contextlib.suppress(Exception):
+                answers(names[case.function], case)
+                for test in tests:
+                    if test.marker.function == case.function and test.marker.covers(case.group):
+                        test.run(Student(trial), case)
+    return list(kept.values())
