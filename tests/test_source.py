@@ -45,19 +45,7 @@ STYLES = {
     "default defined later": f"def k_by_gap(eigvals, ONE=LATER):\n    return {RIGHT}\nLATER = 1",
     "constant under the main guard": f"{USES_ONE}\nif __name__ == '__main__':\n    ONE = 1\n    input()",
     "constant that the demo reuses": f"ONE = 1\n{USES_ONE}\nfor ONE in range(9):\n    k_by_gap([2, 1])",
-    "constant whose name the demo takes": f"ONE = 1\n{USES_ONE}\nONE, _ = np.linalg.qr(np.eye(2))",
-    "constant changed for a what-if": f"ONE = 1\n{USES_ONE}\nONE = 5\nprint(k_by_gap([2, 1]))",
-    "constant set below, then changed": f"{USES_ONE}ONE = 1\nprint(ONE)\nONE = 5\nprint(ONE)",
-    "class constant changed": "class C:\n    one = 1\n"
-    + GAP.format(RIGHT.replace("ONE", "C.one"))
-    + "C.one = 5\nprint(C)",
-    "setting changed for a what-if": "C = [1]\n"
-    + GAP.format(RIGHT.replace("ONE", "C[0]"))
-    + "C[0] = 5\nprint(C)",
     "constant corrected before the demo": f"ONE = 5\n{USES_ONE}\nONE = 1\nprint(k_by_gap([2, 1]))",
-    "star import for the demo": "from numpy import ceil\n"
-    + GAP.format(RIGHT.replace("ONE", "ceil([1, 1])[0]"))
-    + "from math import *\nprint(pi)",
     "the course's module": "import course_data\nfrom course_data import *\nONE = TEACHER_DIM // len(course_data.U)\n"
     + USES_ONE,
     "exported from a timed cell": f"ONE = 1\nget_ipython().run_cell_magic('time', '', {USES_ONE!r})",
@@ -131,18 +119,11 @@ def test_a_gbk_character_that_ends_in_a_backslash(grade, solution):
     assert grade(solution().replace('as eigvals."""', '淺"""').encode("gbk")).score == 20
 
 
-def test_demo_code_may_reuse_a_star_imported_name(grade, solution):
-    gap = GAP.format(RIGHT.replace("ONE", "int(e / 2)"))
-    assert grade(f"from math import *\n{solution()}\n{gap}e = list(range(3))").score == 20
-
-
 def test_the_last_value_counts_where_there_is_no_demo(grade, solution):
     assert grade(f"{solution()}\nONE = 1\n{USES_ONE}ONE = 2").score == 18
 
 
 def test_feedback_names_what_was_defined_again(grade, solution):
-    text = f"{solution()}\nONE = 1\n{USES_ONE}ONE = abs(2)"
-    assert grade(text).notes[-1].endswith(f"your functions use: line {len(text.splitlines())}.")
     twice = "def one():\n    return 1\n" * 2 + USES_ONE.replace("ONE", "one()")
     assert "`one` is defined more than once" in " ".join(grade(f"{solution()}\n{twice}").notes)
 

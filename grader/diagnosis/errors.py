@@ -52,7 +52,7 @@ def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
         return Cause(f"imports {name}", text)
     steps = {
         each: (program.steps[index].line, failure)
-        for index, failure in runner.failed_steps.items()
+        for index, failure in runner.loader.failed_steps.items()
         for each in program.steps[index].binds
     }
     cause = None

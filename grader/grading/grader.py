@@ -19,7 +19,6 @@ from grader.grading.setup import Setup
 from grader.grading.verdict import unanswered
 from grader.source.identify import read_answer
 from grader.source.program import Program
-from grader.worker.channel import timed_out
 from grader.worker.interpreter import Interpreter
 from grader.worker.runner import Runner
 from grader.worker.sandbox import Sandbox
@@ -96,7 +95,7 @@ class Grader:
             result.file, program = read_answer(submission, self.setup.assignment)
             listing, names = program.listing, list(only) or list(self.papers)
             with self._suite.backstop(), warnings.catch_warnings(action="ignore"):
-                result.functions, result.notes = self._best_reading(program, names)
+                result.functions, result.notes = self._grade(program, names), program.notes
         except NotASubmission as error:
             result.problem = str(error)
         except Exception as error:
@@ -109,17 +108,6 @@ class Grader:
             result.score = _total(result.functions)
             result.max_score = round(sum(each.max_score for each in result.functions.values()), 4)
         return Graded(result, listing)
-
-    def _best_reading(self, program: Program, names: list[str]) -> tuple[Functions, list[str]]:
-        """As Python reads the file, unless it does better without its afterthoughts."""
-        functions = self._grade(program, names)
-        wrong = [each for each in functions.values() if each.status == "wrong"]
-        is_slow = any(timed_out().label in each.causes for each in wrong)
-        if wrong and not is_slow and (other := program.without_afterthoughts()):
-            again = self._grade(other, names)
-            if _total(again) > _total(functions):
-                return again, other.notes
-        return functions, program.notes
 
     def _grade(self, program: Program, names: list[str]) -> Functions:
         attempted = program.attempted()

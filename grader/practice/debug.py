@@ -37,7 +37,7 @@ class InProcess:
         _, program = read_answer(submission, assignment, self._filename)
         self.interpreter = Interpreter(assignment.settings.imports)
         self.runner = Runner(cast(Sandbox, self), program, assignment.settings.seconds)
-        self.runner.load()
+        self.runner.loader.load()
 
     def start(self) -> "InProcess":
         return self

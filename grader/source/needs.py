@@ -115,30 +115,6 @@ class Needs:
                 waiting += statement.names.reads
         return names - {"*"}, chosen
 
-    def afterthoughts(self, own: list[Statement], needed: set[Statement]) -> set[Statement]:
-        """Statements that change a name below the last function that reads it, amid demo code.
-
-        Only running the functions tells whether such a one corrects a constant or reuses its name.
-        """
-        found: set[Statement] = set()
-        unread = set(self._binders) - self._graded
-        late: set[Statement] = set()
-        demo_follows = False
-        for each in reversed(own):
-            if not isinstance(each.node, DEFINITIONS):
-                demo_follows |= bool(each.names.calls)
-                if demo_follows and each in needed:
-                    late.add(each)
-            elif each in needed:
-                for name in unread & {"*", *each.names.reads}:
-                    binders = self.binders(name)
-                    # The first one to set it stays, unless a star import may have set it.
-                    has_other = len(binders) == 1 and self.binders("*")
-                    later = binders if name == "*" or has_other else binders[1:]
-                    found |= late.intersection([*later, *self._changers[name]])
-                unread -= each.names.reads
-        return found
-
 
 def _is_lambda(node: ast.stmt) -> bool:
     return isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda)

@@ -9,7 +9,7 @@ import functools
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import CodeType
 
 from grader.core.course import Assignment
@@ -31,7 +31,6 @@ class Step:
     binds: set[str]
     # Whether it calls or loops, and so may take long.
     computes: bool
-    is_afterthought: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,14 +55,6 @@ class Program:
 
     def attempted(self) -> list[str]:
         return [name for name, found in self.functions.items() if not found.is_stub]
-
-    def without_afterthoughts(self) -> "Program | None":
-        """The other reading, if demo code may have changed something that the functions use."""
-        if not (lines := [step.line for step in self.steps if step.is_afterthought]):
-            return None
-        note = f"Skipped demo code that changes what your functions use: {notes.places(self.listing, lines)}."
-        steps = [step for step in self.steps if not step.is_afterthought]
-        return replace(self, steps=steps, notes=[*self.notes, note])
 
     def why_missing(self, name: str) -> str:
         if close := difflib.get_close_matches(name, self.others, 1, 0.7):
@@ -120,9 +111,8 @@ def _read(cells: list[Cell], assignment: Assignment, filename: str) -> Program:
         *(each for each in given if each in needed),
     ]:
         _compile(each, program, parser, "<starter>")
-    afterthoughts = needs.afterthoughts(own, needed)
     for each in filter(needed.__contains__, own):
-        _compile(each, program, parser, filename, each in afterthoughts)
+        _compile(each, program, parser, filename)
 
     program.others = sorted(defined - set(graded))
     program.invalid = {each.name: each for each in parser.invalid if each.name}
@@ -193,13 +183,7 @@ def _span(node: ast.stmt) -> tuple[int, int]:
     return node.lineno, node.end_lineno or node.lineno
 
 
-def _compile(
-    statement: Statement,
-    program: Program,
-    parser: Parser,
-    filename: str,
-    is_afterthought: bool = False,
-) -> None:
+def _compile(statement: Statement, program: Program, parser: Parser, filename: str) -> None:
     node, binds = statement.node, statement.names.binds
     try:
         flags = __future__.annotations.compiler_flag
@@ -213,4 +197,4 @@ def _compile(
             del program.functions[name]
     else:
         computes = bool(statement.names.calls) or isinstance(node, ast.For | ast.While)
-        program.steps.append(Step(code, node.lineno, binds, computes, is_afterthought))
+        program.steps.append(Step(code, node.lineno, binds, computes))
