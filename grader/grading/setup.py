@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core.course import ENGINE, Assignment
-from grader.worker.protocol import Terms
+from grader.worker.config import WorkerConfig
 from grader.worker.sandbox import Sandbox
 
 
@@ -25,14 +25,14 @@ class Setup:
         assignment = self.assignment
         folders = [folder.parent for folder in (assignment.public, assignment.staff) if folder]
         secrets = [*self.secrets, *folders, *(folder.parent for folder in folders), ENGINE]
-        terms = Terms(
+        config = WorkerConfig(
             assignment.settings.imports,
             self.megabytes or assignment.settings.megabytes,
             reply_bytes,
             [str(path.resolve()) for path in secrets],
             self.user,
         )
-        return Sandbox(terms, self.confined)
+        return Sandbox(config, self.confined)
 
 
 def cores() -> list[int]:

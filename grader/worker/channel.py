@@ -11,12 +11,11 @@ from pathlib import Path
 import msgspec
 
 from grader.worker.protocol import HEADER, Reply, frame
+from grader.worker.scratch import is_too_full
 
 TICK = 0.02
 # A wait shorter than a tick may be the machine's doing, but many of them must not add up for ever.
 SHORT_WAIT_SHARE = 0.25
-MAX_SCRATCH_BYTES = 16 << 20
-MAX_SCRATCH_FILES = 100
 GARBLED = "It wrote to the grader's connection, or returned something that cannot be sent."
 
 _decode = msgspec.msgpack.Decoder(Reply).decode
@@ -42,7 +41,9 @@ class Channel:
         self, line: socket.socket, pid: int, scratch: str, max_bytes: int, end: Callable[[], int]
     ):
         line.settimeout(TICK)
-        self._line, self._pid, self._scratch = line, pid, scratch
+        self._line, self._pid = line, pid
+        # The worker's current folder, and the only one that it may write to.
+        self.scratch = scratch
         self._max_bytes, self._end = max_bytes, end
         self.is_open = True
 
@@ -113,16 +114,8 @@ class Channel:
         return computed
 
     def _inspect_scratch(self) -> None:
-        files = size = 0
-        with os.scandir(self._scratch) as entries:
-            for entry in entries:
-                files += 1
-                try:
-                    size += entry.stat(follow_symlinks=False).st_size
-                except FileNotFoundError:
-                    continue
-                if files > MAX_SCRATCH_FILES or size > MAX_SCRATCH_BYTES:
-                    raise Stopped("writes too much", "It wrote too much to disk and was stopped.")
+        if is_too_full(self.scratch):
+            raise Stopped("writes too much", "It wrote too much to disk and was stopped.")
 
 
 def timed_out() -> Stopped:

@@ -6,17 +6,15 @@ import marshal
 import os
 import random
 import sys
-import warnings
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import msgspec
-import numpy as np
 
 from grader.core import plain
+from grader.worker.config import WorkerConfig
 from grader.worker.interpreter import Interpreter, describe
-from grader.worker.protocol import HEADER, Call, Reply, Run, Terms, frame
+from grader.worker.protocol import HEADER, Call, Reply, Run, frame
 
 MAX_PRINTED = 1000
 _decode = msgspec.msgpack.Decoder(Run | Call).decode
@@ -39,33 +37,11 @@ class Printed(io.TextIOBase):
         return text.encode(errors="replace").decode()
 
 
-def prepare(terms: Terms) -> None:
-    """Do all that is the same for every submission, so that forked workers inherit it."""
-    for package in terms.imports:
-        __import__(package)
-    sys.path[:] = [path for path in sys.path if path.startswith(sys.base_prefix)]
-    sys.path[:] = [path for path in sys.path if not path.endswith("-packages")]
-    sys.setrecursionlimit(5000)
-    sys.breakpointhook = _do_nothing
-    sys.modules["pdb"] = SimpleNamespace(set_trace=_do_nothing)  # type: ignore[assignment]
-    warnings.simplefilter("ignore")
-    np.random.seed(0)
-    plain.keep_freed_memory()
-    # The first call of each kind maps buffers and fills caches.
-    square = np.cov(np.random.default_rng(0).normal(size=(3, 200)))
-    for routine in (np.linalg.eigh, np.linalg.pinv, np.linalg.qr, np.linalg.inv, np.std):
-        plain.decode(plain.encode(plain.flatten(routine(square), terms.reply_bytes)))
-
-
-def _do_nothing(*args: Any, **kwargs: Any) -> None:
-    pass
-
-
 class Child:
     """The server makes one and never uses it, so each worker that it forks has a fresh copy."""
 
-    def __init__(self, terms: Terms):
-        self._interpreter = Interpreter(terms.imports, terms.reply_bytes)
+    def __init__(self, config: WorkerConfig):
+        self._interpreter = Interpreter(config.imports, config.reply_bytes)
         self._filename = ""
 
     def serve(self, incoming: int, outgoing: int) -> NoReturn:

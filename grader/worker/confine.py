@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.worker import seccomp
-from grader.worker.protocol import Terms
+from grader.worker.config import WorkerConfig
 
 MAX_FILE_BYTES = 8 << 20
 MAX_OPEN_FILES = 32
@@ -49,11 +49,11 @@ def available() -> bool:
 class Confinement:
     """Built once by the server, and entered by each worker that it forks."""
 
-    def __init__(self, terms: Terms, scratch: Path):
-        self._limits = limits(terms)
+    def __init__(self, config: WorkerConfig, scratch: Path):
+        self._limits = limits(config)
         self._ruleset = _invoke("syscall", CREATE_RULESET, struct.pack("Q", EVERY_RIGHT), 8, 0)
-        secrets = {Path(path).resolve() for path in terms.secrets}
-        for path in _readable(terms, secrets):
+        secrets = {Path(path).resolve() for path in config.secrets}
+        for path in _readable(config, secrets):
             self._allow(path, READ_FILE | READ_DIR if path.is_dir() else READ_FILE)
         self._allow(Path(os.devnull), READ_FILE | WRITE_FILE)
         self._allow(scratch, READ_FILE | READ_DIR | WRITE_FILE | MAKE_FILE | REMOVE_FILE)
@@ -74,30 +74,30 @@ class Confinement:
         _restrict_calls()
 
 
-def restrain(terms: Terms) -> None:
+def restrain(config: WorkerConfig) -> None:
     """What a spawned worker can still do where Landlock is missing."""
-    if terms.user is not None:
+    if config.user is not None:
         import pwd
 
-        account = pwd.getpwnam(terms.user)
+        account = pwd.getpwnam(config.user)
         os.chown(".", account.pw_uid, account.pw_gid)
         os.setgroups([])
         os.setgid(account.pw_gid)
         os.setuid(account.pw_uid)
     if sys.platform == "linux":
-        _set(limits(terms))
-    if terms.user is not None:
+        _set(limits(config))
+    if config.user is not None:
         with contextlib.suppress(OSError, KeyError):
             _invoke("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
             _restrict_calls()
 
 
-def limits(terms: Terms) -> dict[int, int]:
+def limits(config: WorkerConfig) -> dict[int, int]:
     import resource
 
     in_use = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     wanted = {
-        resource.RLIMIT_AS: in_use + (terms.megabytes << 20),
+        resource.RLIMIT_AS: in_use + (config.megabytes << 20),
         resource.RLIMIT_FSIZE: MAX_FILE_BYTES,
         resource.RLIMIT_NOFILE: MAX_OPEN_FILES,
         resource.RLIMIT_NPROC: 0,
@@ -126,7 +126,7 @@ def _restrict_calls() -> None:
     _invoke("prctl", PR_SET_SECCOMP, 2, header, 0, 0)
 
 
-def _readable(terms: Terms, secrets: set[Path]) -> Iterator[Path]:
+def _readable(config: WorkerConfig, secrets: set[Path]) -> Iterator[Path]:
     """The standard library, the allowed packages and the shared libraries that those load."""
     library = Path(os.__file__).parent
     roots = [
@@ -134,7 +134,7 @@ def _readable(terms: Terms, secrets: set[Path]) -> Iterator[Path]:
         Path(sysconfig.get_config_var("DESTSHARED") or library),
         Path("/etc/ld.so.cache"),
     ]
-    for package in terms.imports:
+    for package in config.imports:
         module = sys.modules[package]
         folder = Path(getattr(module, "__path__", [module.__file__])[0])
         roots += [folder, folder.with_suffix(".libs")]

@@ -5,17 +5,6 @@ import msgspec
 HEADER = 4
 
 
-class Terms(msgspec.Struct, frozen=True):
-    """What a worker may use. `secrets` stay unreadable even inside a folder that it may read."""
-
-    imports: list[str]
-    megabytes: int
-    reply_bytes: int = 1 << 20
-    secrets: list[str] = []
-    # Without confinement: the account that a worker started by root changes to.
-    user: str | None = None
-
-
 class Run(msgspec.Struct, tag=True, array_like=True):
     """Run one top-level statement, given as marshalled code."""
 

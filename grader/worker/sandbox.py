@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 
 from grader.worker.channel import Budget, Channel, Stopped
-from grader.worker.protocol import Terms
+from grader.worker.config import WorkerConfig
 
 START_SECONDS = 60
 BOOT = (
@@ -38,8 +38,8 @@ class SandboxError(OSError):
 class Sandbox:
     """Hands out workers. The server starts on first use, or ahead of it with `warm`."""
 
-    def __init__(self, terms: Terms, confined: bool):
-        self.terms, self.confined = terms, confined
+    def __init__(self, config: WorkerConfig, confined: bool):
+        self.config, self.confined = config, confined
         self._server: subprocess.Popen[bytes] | None = None
 
     def warm(self) -> None:
@@ -74,7 +74,7 @@ class Sandbox:
         environment |= {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
         engine = os.path.dirname(sys.modules["grader"].__path__[0])  # noqa: PTH120
         paths = [*filter(os.path.isabs, sys.path), engine]
-        settings = msgspec.json.encode(self.terms).decode()
+        settings = msgspec.json.encode(self.config).decode()
         return subprocess.Popen(
             [sys.executable, "-SBP", "-c", BOOT, mode, settings, *paths],
             stdin=stdin,
@@ -105,7 +105,7 @@ class Sandbox:
                 os.unlink(entry)  # noqa: PTH108
             return status
 
-        return Channel(ours, pid, self._scratch, self.terms.reply_bytes, end)
+        return Channel(ours, pid, self._scratch, self.config.reply_bytes, end)
 
     def _spawn(self) -> Channel:
         scratch = tempfile.TemporaryDirectory(prefix="eigengrade-", ignore_cleanup_errors=True)
@@ -124,7 +124,7 @@ class Sandbox:
             scratch.cleanup()
             return status
 
-        return Channel(ours, process.pid, scratch.name, self.terms.reply_bytes, end)
+        return Channel(ours, process.pid, scratch.name, self.config.reply_bytes, end)
 
 
 def _pump(

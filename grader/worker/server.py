@@ -12,30 +12,31 @@ from pathlib import Path
 import msgspec
 
 from grader.worker import child, confine
-from grader.worker.protocol import Terms
+from grader.worker.config import WorkerConfig
+from grader.worker.prepare import prepare
 
 
 def main(mode: str, settings: str) -> None:
-    terms = msgspec.json.decode(settings, type=Terms)
+    config = msgspec.json.decode(settings, type=WorkerConfig)
     incoming, outgoing = os.dup(0), os.dup(1)
     nowhere = os.open(os.devnull, os.O_RDWR)
-    child.prepare(terms)
+    prepare(config)
     gc.freeze()
     gc.enable()
     if mode == "fork":
         try:
-            confinement = confine.Confinement(terms, Path.cwd())
+            confinement = confine.Confinement(config, Path.cwd())
             _silence(nowhere)
-            _serve(socket.socket(fileno=incoming), child.Child(terms), confinement)
+            _serve(socket.socket(fileno=incoming), child.Child(config), confinement)
         finally:
             # The grader may have been killed, so the scratch folder is the server's to remove.
             for path in Path.cwd().iterdir():
                 path.unlink()
             Path.cwd().rmdir()
         os._exit(0)
-    confine.restrain(terms)
+    confine.restrain(config)
     _silence(nowhere)
-    child.Child(terms).serve(incoming, outgoing)
+    child.Child(config).serve(incoming, outgoing)
 
 
 def _silence(nowhere: int) -> None:

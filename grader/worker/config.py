@@ -1,0 +1,14 @@
+"""What the grader tells the process that starts workers."""
+
+import msgspec
+
+
+class WorkerConfig(msgspec.Struct, frozen=True):
+    """What a worker may use. `secrets` stay unreadable even inside a folder that it may read."""
+
+    imports: list[str]
+    megabytes: int
+    reply_bytes: int = 1 << 20
+    secrets: list[str] = []
+    # Without confinement: the account that a worker started by root changes to.
+    user: str | None = None
