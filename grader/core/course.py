@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import importlib
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from grader.core.errors import UserError
 
 ENGINE = Path(__file__).resolve().parents[1]
 SCORING = ("core", "source", "worker", "checks", "diagnosis", "grading")
+# What a wide pattern must not show to student code: answers, checks, caches and dot files.
+NOT_DATA = re.compile(r"^(recorded\.msgpack|checks\.py|test_[^/]*\.py)$|(^|/)(\.|__pycache__)")
 T = TypeVar("T")
 
 
@@ -64,6 +67,28 @@ class Assignment:
     def settings(self) -> Settings:
         return read_toml(self.public / "assignment.toml", Settings)
 
+    @property
+    def packages(self) -> list[str]:
+        """What student code may import. Declaring `sklearn.svm` allows all of `sklearn`."""
+        return sorted({name.partition(".")[0] for name in self.settings.imports})
+
+    @cached_property
+    def data(self) -> dict[str, Path]:
+        """The declared data files, by the relative path that code opens them with."""
+        files: dict[str, Path] = {}
+        for pattern in self.settings.data:
+            if not Path(pattern).parts or Path(pattern).anchor or ".." in Path(pattern).parts:
+                raise UserError(f"The data {pattern!r} has to lie inside {self.public}.")
+            # A file's own name may look like a pattern, as `scores[1].csv` does.
+            named = self.public / pattern
+            matches = [named] if named.exists() else list(self.public.glob(pattern))
+            paths = [path for each in matches for path in (each, *each.rglob("*"))]
+            found = {p.relative_to(self.public).as_posix(): p for p in paths if p.is_file()}
+            if not found:
+                raise UserError(f"{self.public} has no file that matches the data {pattern!r}.")
+            files |= found
+        return {name: files[name] for name in sorted(files) if not NOT_DATA.search(name)}
+
     @cached_property
     def starter(self) -> str:
         return self.generated("starter.py").read_text("utf-8")
@@ -104,7 +129,8 @@ class Assignment:
         for own in filter(None, (self.public, self.staff)):
             folders += [own, own.parent]
         files = (path for folder in folders for path in sorted(folder.iterdir()))
-        return digest(path for path in files if path.suffix in (".py", ".toml", ".msgpack"))
+        code = [path for path in files if path.suffix in (".py", ".toml", ".msgpack")]
+        return digest([*code, *self.data.values()])
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,15 @@
 """How a submission is to be graded. Light to import, so that a worker can start early."""
 
+import ast
+import importlib.util
 import os
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from grader.core.course import ENGINE, Assignment
+from grader.core.errors import UserError
 from grader.worker.config import WorkerConfig
 from grader.worker.sandbox import Sandbox
 
@@ -25,14 +29,29 @@ class Setup:
         assignment = self.assignment
         folders = [folder.parent for folder in (assignment.public, assignment.staff) if folder]
         secrets = [*self.secrets, *folders, *(folder.parent for folder in folders), ENGINE]
+        for package in assignment.packages:
+            if package not in sys.modules and importlib.util.find_spec(package) is None:
+                raise UserError(f"{assignment.name} needs `{package}`, which is not installed.")
         config = WorkerConfig(
-            assignment.settings.imports,
+            assignment.packages,
             self.megabytes or assignment.settings.megabytes,
             reply_bytes,
             [str(path.resolve()) for path in secrets],
             self.user,
+            [*assignment.settings.imports, *_imported_by_starter(assignment)],
         )
-        return Sandbox(config, self.confined)
+        return Sandbox(config, self.confined, assignment.data)
+
+
+def _imported_by_starter(assignment: Assignment) -> list[str]:
+    """Modules of the declared libraries that nearly every submission will import."""
+    names: list[str] = []
+    for node in ast.parse(assignment.starter).body:
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [f"{node.module}:{alias.name}" for alias in node.names]
+    return [name for name in names if re.split("[.:]", name)[0] in assignment.packages]
 
 
 def cores() -> list[int]:

@@ -17,9 +17,9 @@ globals().update(public_tests("{name}", __file__))
 
 def start(assignment: Assignment, folder: Path, as_notebook: bool) -> dict[Path, bool]:
     """Write what is not there yet, and say for each file whether it is new."""
-    folder.mkdir(parents=True, exist_ok=True)
     written = {}
     for name, data in files(assignment, as_notebook).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         try:
             with (folder / name).open("xb") as file:
                 file.write(data)
@@ -40,6 +40,7 @@ def files(assignment: Assignment, as_notebook: bool) -> dict[str, bytes]:
     texts |= {f"{module}.py": text for module, text in assignment.modules.items()}
     given = [*folder.glob("handout*.md"), *folder.glob("*.png")]
     copies = {path.name.replace("handout", name): path.read_bytes() for path in sorted(given)}
+    copies |= {key: path.read_bytes() for key, path in assignment.data.items()}
     return {key: text.encode() for key, text in texts.items()} | copies
 
 

@@ -9,6 +9,7 @@ import struct
 import sys
 import sysconfig
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 from grader.worker import seccomp
@@ -18,9 +19,24 @@ MAX_FILE_BYTES = 8 << 20
 MAX_OPEN_FILES = 32
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
-WRITE_FILE, READ_FILE, READ_DIR, REMOVE_FILE, MAKE_FILE = 1 << 1, 1 << 2, 1 << 3, 1 << 5, 1 << 8
+WRITE_FILE, READ_FILE, READ_DIR = 1 << 1, 1 << 2, 1 << 3
+REMOVE_DIR, REMOVE_FILE, MAKE_DIR, MAKE_FILE = 1 << 4, 1 << 5, 1 << 7, 1 << 8
+READ = READ_FILE | READ_DIR
 EVERY_RIGHT = (1 << 13) - 1
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 22, 38
+# What libraries look up about the machine. None of it is about a person.
+SYSTEM = (
+    "/etc/ld.so.cache",
+    "/usr/lib64",
+    "/usr/share/fonts",
+    "/usr/share/zoneinfo",
+    "/proc/cpuinfo",
+    "/sys/devices/system/cpu",
+    "/sys/fs/cgroup/cpu.max",
+    "/sys/fs/cgroup/cpu/cpu.cfs_quota_us",
+    "/sys/fs/cgroup/cpu/cpu.cfs_period_us",
+    "/dev/urandom",
+)
 
 
 @functools.cache
@@ -47,16 +63,15 @@ def available() -> bool:
 
 
 class Confinement:
-    """Built once by the server, and entered by each worker that it forks."""
+    """Built by the server for a scratch folder, and entered by each worker that it forks there."""
 
-    def __init__(self, config: WorkerConfig, scratch: Path):
+    def __init__(self, config: WorkerConfig, readable: list[Path], scratch: Path):
         self._limits = limits(config)
         self._ruleset = _invoke("syscall", CREATE_RULESET, struct.pack("Q", EVERY_RIGHT), 8, 0)
-        secrets = {Path(path).resolve() for path in config.secrets}
-        for path in _readable(config, secrets):
-            self._allow(path, READ_FILE | READ_DIR if path.is_dir() else READ_FILE)
+        for path in readable:
+            self._allow(path, READ if path.is_dir() else READ_FILE)
         self._allow(Path(os.devnull), READ_FILE | WRITE_FILE)
-        self._allow(scratch, READ_FILE | READ_DIR | WRITE_FILE | MAKE_FILE | REMOVE_FILE)
+        self._allow(scratch, READ | WRITE_FILE | MAKE_FILE | REMOVE_FILE | MAKE_DIR | REMOVE_DIR)
         _filter()
 
     def _allow(self, path: Path, rights: int) -> None:
@@ -80,7 +95,8 @@ def restrain(config: WorkerConfig) -> None:
         import pwd
 
         account = pwd.getpwnam(config.user)
-        os.chown(".", account.pw_uid, account.pw_gid)
+        for folder, _, _ in os.walk("."):
+            os.chown(folder, account.pw_uid, account.pw_gid)
         os.setgroups([])
         os.setgid(account.pw_gid)
         os.setuid(account.pw_uid)
@@ -126,23 +142,28 @@ def _restrict_calls() -> None:
     _invoke("prctl", PR_SET_SECCOMP, 2, header, 0, 0)
 
 
-def _readable(config: WorkerConfig, secrets: set[Path]) -> Iterator[Path]:
-    """The standard library, the allowed packages and the shared libraries that those load."""
+def readable(config: WorkerConfig, packages: list[ModuleSpec]) -> list[Path]:
+    """The standard library, these packages and the shared libraries that those load."""
     library = Path(os.__file__).parent
-    roots = [
-        library,
-        Path(sysconfig.get_config_var("DESTSHARED") or library),
-        Path("/etc/ld.so.cache"),
+    roots = [library, Path(sysconfig.get_config_var("DESTSHARED") or library), *map(Path, SYSTEM)]
+    own = [
+        Path(path)
+        for spec in packages
+        for path in spec.submodule_search_locations or [spec.origin or ""]
+        if os.path.isabs(path)  # noqa: PTH117
     ]
-    for package in config.imports:
-        module = sys.modules[package]
-        folder = Path(getattr(module, "__path__", [module.__file__])[0])
-        roots += [folder, folder.with_suffix(".libs")]
-    roots += [Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "-"), Path("/usr/lib64")]
-    if Path(sys.base_prefix, "conda-meta").exists():
-        roots += Path(sys.base_prefix, "lib").glob("lib*.so*")
-    for root in {path.resolve() for path in roots if path.exists()}:
-        yield from _without(root, secrets | {library.resolve() / "site-packages"})
+    for site in {path.parent for path in own}:
+        roots += site.glob("*.libs")
+    roots += own
+    if (shared := Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "-")).exists():
+        roots.append(shared)
+    else:
+        roots += [*Path("/usr/lib").glob("lib*.so*"), *Path("/lib").glob("lib*.so*")]
+    roots += Path(sys.base_prefix, "lib").glob("lib*.so*")
+    secrets = {Path(path).resolve() for path in config.secrets}
+    secrets.add(library.resolve() / "site-packages")
+    found = {path.resolve() for path in roots if os.access(path, os.R_OK)}
+    return [path for root in found for path in _without(root, secrets)]
 
 
 def _without(path: Path, secrets: set[Path]) -> Iterator[Path]:

@@ -2,17 +2,18 @@
 
 import contextlib
 import os
-import shutil
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from grader.worker import scratch
 from grader.worker.channel import Budget, Channel, Stopped
 from grader.worker.config import WorkerConfig
 
@@ -29,6 +30,16 @@ ONE_THREAD = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+# Libraries keep to one process and draw without a screen, the same way on every machine.
+SETTINGS = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONUTF8": "1",
+    "JOBLIB_MULTIPROCESSING": "0",
+    "MPLBACKEND": "agg",
+    "MPL_IGNORE_SYSTEM_FONTS": "1",
+    "CUDA_VISIBLE_DEVICES": "",
+    "USER": "student",
+}
 
 
 class SandboxError(OSError):
@@ -36,25 +47,34 @@ class SandboxError(OSError):
 
 
 class Sandbox:
-    """Hands out workers. The server starts on first use, or ahead of it with `warm`."""
+    """Hands out workers, each in a folder of its own that holds `data`, by relative path.
 
-    def __init__(self, config: WorkerConfig, confined: bool):
-        self.config, self.confined = config, confined
+    The server starts on first use, or ahead of it with `warm`.
+    """
+
+    def __init__(
+        self, config: WorkerConfig, confined: bool, data: Mapping[str, Path] | None = None
+    ):
+        self.config, self.confined, self._data = config, confined, data or {}
         self._server: subprocess.Popen[bytes] | None = None
 
     def warm(self) -> None:
         if self.confined and self._server is None:
             self._control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-            self._scratch = tempfile.mkdtemp(prefix="eigengrade-")
+            self._root = Path(tempfile.mkdtemp(prefix="eigengrade-")).resolve()
+            # Scratch folders are used again, since the server keeps Landlock rules for each.
+            self._vacant: list[Path] = []
             with theirs:
-                self._server = self._launch("fork", self._scratch, theirs, subprocess.DEVNULL)
+                self._server = self._launch("fork", str(self._root), theirs, subprocess.DEVNULL)
+            (self._root / "data").mkdir()
+            scratch.copy_data(self._data, self._root / "data")
 
     def start(self) -> Channel:
         channel = self._fork() if self.confined else self._spawn()
         try:
             channel.exchange(None, Budget(START_SECONDS))
         except Stopped as stop:
-            raise SandboxError(f"A worker did not start. {stop}") from None
+            raise SandboxError(f"A worker did not start. {self._last_error() or stop}") from None
         return channel
 
     def close(self) -> None:
@@ -64,26 +84,34 @@ class Sandbox:
             self._control.close()
             self._server.wait()
             self._server = None
-            shutil.rmtree(self._scratch, ignore_errors=True)
+            with contextlib.suppress(OSError):
+                scratch.empty(self._root)
+                self._root.rmdir()
 
-    def _launch(self, mode: str, scratch: str, stdin: Any, stdout: Any) -> subprocess.Popen[bytes]:
+    def _launch(self, mode: str, home: str, stdin: Any, stdout: Any) -> subprocess.Popen[bytes]:
         names = (*INHERITED, "PATH") if sys.platform == "win32" else INHERITED
         environment = {name: os.environ[name] for name in names if name in os.environ}
-        environment |= dict.fromkeys(ONE_THREAD, "1")
-        environment |= dict.fromkeys(("HOME", "TMPDIR", "TEMP"), scratch)
-        environment |= {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+        environment |= dict.fromkeys(ONE_THREAD, "1") | SETTINGS
+        environment |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), home)
         engine = os.path.dirname(sys.modules["grader"].__path__[0])  # noqa: PTH120
         paths = [*filter(os.path.isabs, sys.path), engine]
         settings = msgspec.json.encode(self.config).decode()
+        # The server gives this up before any student code runs.
+        self._errors = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         return subprocess.Popen(
             [sys.executable, "-SBP", "-c", BOOT, mode, settings, *paths],
             stdin=stdin,
             stdout=stdout,
+            stderr=self._errors,
             bufsize=0,
-            cwd=scratch,
+            cwd=home,
             env=environment,
             start_new_session=True,
         )
+
+    def _last_error(self) -> str:
+        self._errors.seek(0)
+        return self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
 
     def _ask(self, message: bytes, descriptors: list[int]) -> int:
         try:
@@ -91,25 +119,34 @@ class Sandbox:
             return int(self._control.recv(32))
         except (OSError, ValueError):
             self.close()
-            raise SandboxError("The process that starts workers has ended.") from None
+            text = f"The process that starts workers has ended. {self._last_error()}"
+            raise SandboxError(text.strip()) from None
 
     def _fork(self) -> Channel:
         self.warm()
+        server = self._server
+        folder = self._vacant.pop() if self._vacant else Path(tempfile.mkdtemp(dir=self._root))
+        if self._data:
+            scratch.link_data(self._root / "data", folder)
         ours, theirs = socket.socketpair()
         with theirs:
-            pid = self._ask(b"fork", [theirs.fileno()])
+            pid = self._ask(bytes(folder), [theirs.fileno()])
 
         def end() -> int:
+            if self._server is not server:
+                raise SandboxError("The process that starts workers has ended.")
             status = self._ask(b"%d" % pid, [])
-            for entry in list(os.scandir(self._scratch)):
-                os.unlink(entry)  # noqa: PTH108
+            scratch.empty(folder)
+            self._vacant.append(folder)
             return status
 
-        return Channel(ours, pid, self._scratch, self.config.reply_bytes, end)
+        return Channel(ours, pid, str(folder), self.config.reply_bytes, end)
 
     def _spawn(self) -> Channel:
-        scratch = tempfile.TemporaryDirectory(prefix="eigengrade-", ignore_cleanup_errors=True)
-        process = self._launch("spawn", scratch.name, subprocess.PIPE, subprocess.PIPE)
+        """Nothing keeps this worker from changing its data, so it gets a copy."""
+        folder = tempfile.TemporaryDirectory(prefix="eigengrade-", ignore_cleanup_errors=True)
+        scratch.copy_data(self._data, Path(folder.name))
+        process = self._launch("spawn", folder.name, subprocess.PIPE, subprocess.PIPE)
         assert process.stdin and process.stdout
         # Windows cannot wait on a pipe with a deadline, so threads join the pipes to a socket.
         ours, theirs = socket.socketpair()
@@ -121,10 +158,10 @@ class Sandbox:
                 os.killpg(process.pid, 9)
             process.kill()
             status = process.wait()
-            scratch.cleanup()
+            folder.cleanup()
             return status
 
-        return Channel(ours, process.pid, scratch.name, self.config.reply_bytes, end)
+        return Channel(ours, process.pid, folder.name, self.config.reply_bytes, end)
 
 
 def _pump(

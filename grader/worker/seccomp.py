@@ -1,7 +1,7 @@
 """The system calls that a worker may make, as a seccomp filter. All others fail with EACCES.
 
-Nothing here starts a process or thread, sends a signal, opens a socket, makes a folder or link,
-or changes a file's owner, mode, times or attributes.
+Nothing here starts a process or thread, sends a signal, opens a socket, makes a link, or changes
+a file's owner, mode, times or attributes.
 """
 
 import errno
@@ -27,9 +27,13 @@ ALLOWED: dict[str, tuple[int, int | None]] = {
     "getpid": (39, 172), "gettid": (186, 178), "getppid": (110, 173), "getuid": (102, 174),
     "geteuid": (107, 175), "getgid": (104, 176), "getegid": (108, 177),
     "sched_getaffinity": (204, 123), "exit": (60, 93), "exit_group": (231, 94),
+    "mkdir": (83, None), "mkdirat": (258, 34), "rmdir": (84, None), "chdir": (80, 49),
+    "rename": (82, None), "renameat": (264, 38), "fsync": (74, 82), "statx": (332, 291),
+    "sched_yield": (24, 124), "getcpu": (309, 168), "sysinfo": (99, 179),
 }
 # fmt: on
-FCNTL, OPENAT = (72, 25), (257, 56)
+# musl calls `open` where glibc calls `openat`.
+FCNTL, OPEN, OPENAT = (72, 25), (2, None), (257, 56)
 F_SETFL = 4
 
 LOAD, AND, IF_EQUAL, IF_ABOVE, RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
@@ -49,7 +53,10 @@ def program(machine: str) -> bytes:
     steps += [(IF_EQUAL, 0, 4, FCNTL[column]), (LOAD, 0, 0, SECOND_ARGUMENT)]
     steps += [(IF_ABOVE, 0, 1, F_SETFL), DENY, ALLOW]
     # Before Linux 6.2, Landlock lets a read-only open with O_TRUNC empty a readable file.
-    steps += [(IF_EQUAL, 1, 0, OPENAT[column]), DENY, (LOAD, 0, 0, THIRD_ARGUMENT)]
-    steps += [(AND, 0, 0, os.O_TRUNC | 3), (IF_EQUAL, 1, 0, os.O_TRUNC)]
-    steps += [(IF_EQUAL, 0, 1, os.O_TRUNC | 3), DENY, ALLOW]
+    for call, flags in ((OPENAT[column], THIRD_ARGUMENT), (OPEN[column], SECOND_ARGUMENT)):
+        if call is not None:
+            steps += [(IF_EQUAL, 0, 6, call), (LOAD, 0, 0, flags)]
+            steps += [(AND, 0, 0, os.O_TRUNC | 3), (IF_EQUAL, 1, 0, os.O_TRUNC)]
+            steps += [(IF_EQUAL, 0, 1, os.O_TRUNC | 3), DENY, ALLOW]
+    steps.append(DENY)
     return b"".join(struct.pack("HBBI", *step) for step in steps)

@@ -1,17 +1,18 @@
 """The program that the grader starts: a server that forks confined workers, or one plain worker.
 
-It holds NumPy, and never a check, an answer or a submission.
+It holds the libraries, and never a check, an answer or a submission.
 """
 
 import gc
 import os
 import socket
 import sys
+import tempfile
 from pathlib import Path
 
 import msgspec
 
-from grader.worker import child, confine
+from grader.worker import child, confine, scratch
 from grader.worker.config import WorkerConfig
 from grader.worker.prepare import prepare
 
@@ -20,19 +21,18 @@ def main(mode: str, settings: str) -> None:
     config = msgspec.json.decode(settings, type=WorkerConfig)
     incoming, outgoing = os.dup(0), os.dup(1)
     nowhere = os.open(os.devnull, os.O_RDWR)
-    prepare(config)
+    packages = prepare(config)
     gc.freeze()
     gc.enable()
     if mode == "fork":
+        root = Path.cwd()
         try:
-            confinement = confine.Confinement(config, Path.cwd())
-            _silence(nowhere)
-            _serve(socket.socket(fileno=incoming), child.Child(config), confinement)
+            readable = [*confine.readable(config, packages), root / "data"]
+            _serve(socket.socket(fileno=incoming), config, readable, nowhere)
         finally:
-            # The grader may have been killed, so the scratch folder is the server's to remove.
-            for path in Path.cwd().iterdir():
-                path.unlink()
-            Path.cwd().rmdir()
+            # The grader may have been killed, so the folder is the server's to remove.
+            scratch.empty(root)
+            root.rmdir()
         os._exit(0)
     confine.restrain(config)
     _silence(nowhere)
@@ -45,14 +45,25 @@ def _silence(nowhere: int) -> None:
         os.dup2(nowhere, descriptor)
 
 
-def _serve(control: socket.socket, worker: child.Child, confinement: confine.Confinement) -> None:
-    """A socket asks for a worker and gets its id. An id asks for its end and gets its status."""
-    workers: set[int] = set()
+def _serve(
+    control: socket.socket, config: WorkerConfig, readable: list[Path], nowhere: int
+) -> None:
+    """A folder and a socket ask for a worker, and get its id. An id ends it, and gets its status."""
+    worker, workers = child.Child(config), set[int]()
+    confinements: dict[bytes, confine.Confinement] = {}
+    current = None
     try:
         while True:
-            message, descriptors, _, _ = socket.recv_fds(control, 32, 1)
+            message, descriptors, _, _ = socket.recv_fds(control, 4096, 1)
             if not message:
                 return
+            if descriptors and message != current:
+                current, folder = message, os.fsdecode(message)
+                if current not in confinements:
+                    confinements[current] = confine.Confinement(config, readable, Path(folder))
+                    _silence(nowhere)
+                os.chdir(folder)
+                os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = folder
             if not descriptors:
                 workers.remove(int(message))
                 answer = _end(int(message))
@@ -61,7 +72,7 @@ def _serve(control: socket.socket, worker: child.Child, confinement: confine.Con
                 os.close(descriptors[0])
             else:
                 try:
-                    confinement.enter(keep=descriptors[0])
+                    confinements[message].enter(keep=descriptors[0])
                     worker.serve(descriptors[0], descriptors[0])
                 finally:
                     os._exit(1)

@@ -1,0 +1,34 @@
+"""What is installed behind the libraries that an assignment declares."""
+
+import functools
+import sys
+from collections.abc import Iterable, Mapping
+from importlib import metadata
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+
+@functools.cache
+def _providers() -> Mapping[str, list[str]]:
+    found = metadata.packages_distributions()
+    return {package: [canonicalize_name(name) for name in by] for package, by in found.items()}
+
+
+def distributions(imports: Iterable[str]) -> list[str]:
+    """Their names for pip, such as scikit-learn for `sklearn.svm`. NumPy is always among them."""
+    packages = {name.partition(".")[0] for name in imports} - {"numpy", *sys.stdlib_module_names}
+    return sorted({"numpy", *(name for each in packages for name in _providers().get(each, []))})
+
+
+def packages_needed(imports: Iterable[str]) -> set[str]:
+    """The top-level packages of these libraries and of everything that they require."""
+    needed, pending = set[str](), distributions(imports)
+    while pending:
+        if (name := pending.pop()) in needed or not any(metadata.distributions(name=name)):
+            continue
+        needed.add(name)
+        for each in map(Requirement, metadata.requires(name) or []):
+            if each.marker is None or each.marker.evaluate({"extra": ""}):
+                pending.append(canonicalize_name(each.name))
+    return {package for package, by in _providers().items() if needed.intersection(by)}
