@@ -103,6 +103,27 @@ def test_a_declared_library_works_confined(tmp_path, library):
         assert other.kind == "ModuleNotFoundError"
 
 
+@confined_only
+def test_a_star_allows_any_installed_library_on_demand(tmp_path):
+    pytest.importorskip("sklearn")
+    with sandbox_of(assignment_with(tmp_path, ["*"])) as sandbox:
+        worker = sandbox.start()
+        for library in ("sklearn.linear_model", "matplotlib"):
+            assert raised(worker, USES[library]) is None
+        assert raised(worker, f"open({confine.__file__!r})").kind == "PermissionError"
+
+
+@both_ways
+def test_a_module_among_the_data_can_be_imported(tmp_path, confined):
+    assignment = assignment_with(tmp_path, data=["*.py", "tools"])
+    (assignment.public / "tools").mkdir()
+    (assignment.public / "tools" / "sizes.py").write_text("N = 3")
+    (assignment.public / "given.py").write_text("from tools.sizes import N")
+    with sandbox_of(assignment, confined) as sandbox:
+        assert raised(worker := sandbox.start(), "import given; assert given.N == 3") is None
+        worker.close()
+
+
 def test_the_starters_imports_are_loaded_ahead(tmp_path):
     starter = "from numpy import polynomial, pi\nimport numpy.testing\nimport absent\n"
     with sandbox_of(assignment_with(tmp_path, ["numpy"], starter=starter), False) as sandbox:

@@ -69,8 +69,14 @@ class Assignment:
 
     @property
     def packages(self) -> list[str]:
-        """What student code may import. Declaring `sklearn.svm` allows all of `sklearn`."""
-        return sorted({name.partition(".")[0] for name in self.settings.imports})
+        """What student code may import: the libraries, each as a whole, and modules in the data."""
+        modules = [name for name in self.data if name.endswith(".py")]
+        return sorted({re.split("[./]", name)[0] for name in (*self.settings.imports, *modules)})
+
+    @property
+    def libraries(self) -> list[str]:
+        """The modules that `imports` names, without the "*" that allows any other."""
+        return [name for name in self.settings.imports if name != "*"]
 
     @cached_property
     def data(self) -> dict[str, Path]:

@@ -29,7 +29,8 @@ class Setup:
         assignment = self.assignment
         folders = [folder.parent for folder in (assignment.public, assignment.staff) if folder]
         secrets = [*self.secrets, *folders, *(folder.parent for folder in folders), ENGINE]
-        for package in assignment.packages:
+        packages = {name.partition(".")[0] for name in assignment.libraries}
+        for package in sorted(packages):
             if package not in sys.modules and importlib.util.find_spec(package) is None:
                 raise UserError(f"{assignment.name} needs `{package}`, which is not installed.")
         config = WorkerConfig(
@@ -38,20 +39,20 @@ class Setup:
             reply_bytes,
             [str(path.resolve()) for path in secrets],
             self.user,
-            [*assignment.settings.imports, *_imported_by_starter(assignment)],
+            [*assignment.libraries, *_imported_by(assignment.starter, packages)],
         )
         return Sandbox(config, self.confined, assignment.data)
 
 
-def _imported_by_starter(assignment: Assignment) -> list[str]:
+def _imported_by(starter: str, packages: set[str]) -> list[str]:
     """Modules of the declared libraries that nearly every submission will import."""
     names: list[str] = []
-    for node in ast.parse(assignment.starter).body:
+    for node in ast.parse(starter).body:
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names += [f"{node.module}:{alias.name}" for alias in node.names]
-    return [name for name in names if re.split("[.:]", name)[0] in assignment.packages]
+    return [name for name in names if re.split("[.:]", name)[0] in packages]
 
 
 def cores() -> list[int]:

@@ -6,12 +6,12 @@ import msgspec
 class WorkerConfig(msgspec.Struct, frozen=True):
     """What a worker may use. `secrets` stay unreadable even inside a folder that it may read."""
 
-    # The packages that student code may import.
+    # The packages that student code may import. "*" is any that is installed.
     imports: list[str]
     megabytes: int
     reply_bytes: int = 1 << 20
     secrets: list[str] = []
     # Without confinement: the account that a worker started by root changes to.
     user: str | None = None
-    # Modules inside those packages, to load once for all workers. `a:b` is `from a import b`.
+    # Modules to load once for all workers. `a:b` is `from a import b`.
     preload: list[str] = []

@@ -9,7 +9,6 @@ import struct
 import sys
 import sysconfig
 from collections.abc import Iterator
-from importlib.machinery import ModuleSpec
 from pathlib import Path
 
 from grader.worker import seccomp
@@ -142,28 +141,27 @@ def _restrict_calls() -> None:
     _invoke("prctl", PR_SET_SECCOMP, 2, header, 0, 0)
 
 
-def readable(config: WorkerConfig, packages: list[ModuleSpec]) -> list[Path]:
+def readable(config: WorkerConfig, packages: list[str]) -> list[Path]:
     """The standard library, these packages and the shared libraries that those load."""
     library = Path(os.__file__).parent
     roots = [library, Path(sysconfig.get_config_var("DESTSHARED") or library), *map(Path, SYSTEM)]
-    own = [
-        Path(path)
-        for spec in packages
-        for path in spec.submodule_search_locations or [spec.origin or ""]
-        if os.path.isabs(path)  # noqa: PTH117
-    ]
+    own = [path for path in map(Path, packages) if path.is_absolute()]
     for site in {path.parent for path in own}:
         roots += site.glob("*.libs")
-    roots += own
     if (shared := Path("/usr/lib", sysconfig.get_config_var("MULTIARCH") or "-")).exists():
         roots.append(shared)
     else:
         roots += [*Path("/usr/lib").glob("lib*.so*"), *Path("/lib").glob("lib*.so*")]
     roots += Path(sys.base_prefix, "lib").glob("lib*.so*")
     secrets = {Path(path).resolve() for path in config.secrets}
-    secrets.add(library.resolve() / "site-packages")
-    found = {path.resolve() for path in roots if os.access(path, os.R_OK)}
-    return [path for root in found for path in _without(root, secrets)]
+    # The standard library may hold every installed package.
+    site = library.resolve() / "site-packages"
+    return [*_allowed(roots, secrets | {site}), *_allowed(own, secrets)]
+
+
+def _allowed(roots: list[Path], secrets: set[Path]) -> Iterator[Path]:
+    for root in {path.resolve() for path in roots if os.access(path, os.R_OK)}:
+        yield from _without(root, secrets)
 
 
 def _without(path: Path, secrets: set[Path]) -> Iterator[Path]:

@@ -3,7 +3,9 @@
 import contextlib
 import importlib
 import importlib.util
+import re
 import sys
+import threading
 import warnings
 from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
@@ -14,24 +16,31 @@ import numpy as np
 from grader.core import plain
 from grader.worker.config import WorkerConfig
 
-# What a library loads slowly on first use. Each worker would pay for that again.
-LOADED_LATE = {
-    "matplotlib": ["matplotlib.pyplot", "matplotlib.backends.backend_agg"],
-    "pandas": ["pandas.io.formats.format", "pandas.io.formats.string"],
-    "torch": ["torch._dynamo", "torch.fx.experimental.symbolic_shapes", "torch.profiler"],
+# A library's first use loads more of it. Done here, no worker pays for that again. scikit-learn
+# also looks for thread pools in /proc, which a confined worker cannot read.
+FIRST_USE = {
+    "matplotlib": "import matplotlib.pyplot as p; p.plot([0]); p.gcf().canvas.draw(); p.close()",
+    "pandas": "import pandas; str(pandas.DataFrame({'a': ['b'], 'c': [1.0]}).groupby('a').sum())",
+    "sklearn": "import sklearn.cluster; sklearn.cluster.KMeans(1, n_init=1).fit([[0.0], [1.0]])",
+    "torch": "import torch; torch.optim.SGD([torch.ones(1, requires_grad=True)], 0.1).step()",
 }
 
 
-def prepare(config: WorkerConfig) -> list[ModuleSpec]:
+def prepare(config: WorkerConfig) -> list[str]:
     """Do all that is the same for every submission, so that forked workers inherit it.
 
-    Returns the packages that stay importable besides the standard library.
+    Returns the paths of what stays importable besides the standard library.
     """
     warnings.simplefilter("ignore")
-    specs = _load_libraries(config)
-    sys.path[:] = [path for path in sys.path if path.startswith(sys.base_prefix)]
-    sys.path[:] = [path for path in sys.path if not path.endswith("-packages")]
+    specs = _load_libraries(config.preload)
+    installed = [path for path in sys.path if path.endswith("-packages")]
+    standard = [p for p in sys.path if p.startswith(sys.base_prefix) and p not in installed]
+    installed = installed if "*" in config.imports else []
+    # The current folder has the modules among the assignment's data.
+    sys.path[:] = [*standard, "", *installed]
     sys.meta_path.append(SimpleNamespace(find_spec=lambda name, *args: specs.get(name)))
+    # A worker has no threads, and matplotlib starts a timer when it is first imported.
+    threading.Timer.start = _do_nothing  # type: ignore[method-assign]
     sys.setrecursionlimit(5000)
     sys.breakpointhook = _do_nothing
     sys.modules["pdb"] = SimpleNamespace(set_trace=_do_nothing)  # type: ignore[assignment]
@@ -44,25 +53,26 @@ def prepare(config: WorkerConfig) -> list[ModuleSpec]:
     square = np.cov(np.random.default_rng(0).normal(size=(3, 200)))
     for routine in (np.linalg.eigh, np.linalg.pinv, np.linalg.qr, np.linalg.inv, np.std):
         plain.decode(plain.encode(plain.flatten(routine(square), config.reply_bytes)))
-    return list(specs.values())
+    places = (spec.submodule_search_locations or [spec.origin or ""] for spec in specs.values())
+    return [*installed, *(path for each in places for path in each if path)]
 
 
-def _load_libraries(config: WorkerConfig) -> dict[str, ModuleSpec]:
+def _load_libraries(modules: list[str]) -> dict[str, ModuleSpec]:
     before = set(sys.modules)
-    for name in (*config.imports, *config.preload):
+    for name in modules:
         module, _, member = name.partition(":")
         __import__(module, fromlist=[member] if member else [])
-    packages = {"numpy", *config.imports} - sys.stdlib_module_names
+    packages = {"numpy", *(re.split("[.:]", name)[0] for name in modules)}
+    packages -= sys.stdlib_module_names
     if packages != {"numpy"}:
-        for name in (name for package in config.imports for name in LOADED_LATE.get(package, [])):
-            with contextlib.suppress(ImportError):
-                importlib.import_module(name)
+        for package in sorted(packages & FIRST_USE.keys()):
+            exec(FIRST_USE[package], {})
         # A library also uses what it finds installed, without requiring it.
-        packages |= {name.partition(".")[0] for name in sys.modules.keys() - before}
+        loaded = {name.partition(".")[0] for name in sys.modules.keys() - before}
 
         from grader.core.libraries import packages_needed
 
-        packages |= packages_needed(config.imports)
+        packages |= loaded | packages_needed(packages)
     specs = {}
     for name in packages - sys.stdlib_module_names:
         with contextlib.suppress(ImportError, ValueError):

@@ -72,6 +72,10 @@ def _serve(
                 os.close(descriptors[0])
             else:
                 try:
+                    if "*" in config.imports:
+                        # scikit-learn, when it is loaded on demand, reads this worker's own map.
+                        own = [*readable, Path("/proc/self/maps")]
+                        confinements[message] = confine.Confinement(config, own, Path.cwd())
                     confinements[message].enter(keep=descriptors[0])
                     worker.serve(descriptors[0], descriptors[0])
                 finally:
