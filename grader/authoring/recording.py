@@ -45,7 +45,7 @@ def loaded(assignment: Assignment, text: str) -> Interpreter:
     program = read_program([Cell(text)], assignment)
     for name, invalid in program.invalid.items():
         raise UserError(f"A variant of {name} is not valid Python: {invalid.reason}.")
-    interpreter = Interpreter(assignment.settings.imports)
+    interpreter = Interpreter(assignment.packages)
     for step in program.steps:
         # As in grading, an import from the solution's file fails and the name keeps its value.
         with contextlib.suppress(ImportError):

@@ -66,7 +66,7 @@ class Grader:
         """Draw the hidden cases, and refuse to go on if the solution itself would fail them."""
         assignment = self.setup.assignment
         cases = draw_cases(assignment, seed)
-        solution = Interpreter(assignment.settings.imports)
+        solution = Interpreter(assignment.packages)
         solution.names.update(vars(load(assignment.private("solution.py"))))
         for name, paper in self.papers.items():
             paper.hidden = [case for case in cases if case.function == name]
