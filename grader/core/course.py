@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import importlib
+import pkgutil
 import re
 import sys
 from collections.abc import Iterable
@@ -67,10 +68,12 @@ class Assignment:
     def settings(self) -> Settings:
         return read_toml(self.public / "assignment.toml", Settings)
 
-    @property
+    @cached_property
     def packages(self) -> list[str]:
         """What student code may import: the libraries, each as a whole, and modules in the data."""
         modules = [name for name in self.data if name.endswith(".py")]
+        if "*" in self.settings.imports:
+            modules += [module.name for module in pkgutil.iter_modules()]
         return sorted({re.split("[./]", name)[0] for name in (*self.settings.imports, *modules)})
 
     @property
