@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -12,6 +13,10 @@ import pytest
 from misbehaviour import QUICK, with_body
 
 from grader.authoring.sample import sample_class
+from grader.core.course import Course
+from grader.core.errors import UserError
+from grader.core.record import Submission
+from grader.grading.setup import Setup
 from grader.worker import confine
 
 pytest.importorskip("distributed")
@@ -91,7 +96,7 @@ def test_a_cluster_gives_the_local_results_and_keeps_nothing(cluster, grade_into
     assert results(done, tmp_path / "out") == local
     assert not done.stderr
     for home, worker in workers.items():
-        assert not worker.children()
+        assert all("resource_tracker" in " ".join(each.cmdline()) for each in worker.children())
         assert not list(home.rglob("eigengrade-*"))
 
 
@@ -100,12 +105,38 @@ def test_a_worker_killed_midway_changes_no_result(cluster, grade_into, local, tm
     home, victim = next(iter(workers.items()))
     with ThreadPoolExecutor(1) as pool:
         running = pool.submit(grade_into, tmp_path / "out", "--scheduler", address)
-        # Its child starts the confined processes, so a second descendant is running student code.
-        eventually(lambda: len(victim.children(recursive=True)) > 1 or running.done())
+        # A tracker, the grading process and its server come first, so a fourth descendant is a worker.
+        eventually(lambda: len(victim.children(recursive=True)) > 3 or running.done())
         victim.kill()
         assert not running.done(), running.result().stderr
         assert results(running.result(), tmp_path / "out") == local
     eventually(lambda: not list(home.glob("eigengrade-*")))
+
+
+def test_the_time_limit_holds_and_a_cluster_without_workers_is_left(
+    cluster, course, solution, tmp_path, monkeypatch
+):
+    from grader.grading import cluster as module
+
+    address, workers = cluster
+    shutil.copytree(course.root / "assignments", tmp_path / "course" / "assignments")
+    settings = tmp_path / "course" / "assignments" / NAME / "assignment.toml"
+    settings.write_text("seconds = 60\n" + settings.read_text("utf-8"), "utf-8")
+    setup = Setup(Course(tmp_path / "course").assignment(NAME), None)
+    sleeping = with_body(solution(), "import time\ntime.sleep(50)")
+    work = [Submission("s001", {"work.py": sleeping.encode()})]
+    monkeypatch.setattr(module, "time_limit", lambda settings: 2)
+    monkeypatch.setattr(module, "REPLACE_SECONDS", 0.2)
+    (graded,) = module.grade_on_cluster(setup, 20, work, address)
+    assert graded.result.score is None and "took over 2 s" in graded.result.problem
+
+    def once_all_are_killed():
+        for worker in workers.values():
+            worker.kill()
+        yield from work
+
+    with pytest.raises(UserError, match="no worker for"):
+        list(module.grade_on_cluster(setup, 20, once_all_are_killed(), address))
 
 
 def test_an_address_with_no_scheduler_is_named(grade_into, tmp_path):

@@ -1,17 +1,21 @@
-"""Grading on a Dask cluster. Each of its workers gets the assignment's files and runs a `Grader`."""
+"""Grading on a Dask cluster. Each worker gets the assignment's files and a grading process."""
 
+import itertools
+import multiprocessing
 import shutil
 import threading
+import time
 import uuid
 from collections.abc import Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any
 
 from grader.core.course import Assignment
 from grader.core.errors import UserError
 from grader.core.record import Graded, Submission
-from grader.grading.grader import Grader, Setup
-from grader.grading.pool import stream
+from grader.grading.grader import Setup
+from grader.grading.pool import KILLED, GradingProcess, flagged, grade_in, time_limit
 from grader.worker import confine
 
 try:
@@ -20,6 +24,10 @@ except ImportError:
     raise UserError('--scheduler needs Dask: pip install ".[cluster]"') from None
 
 CONNECT_SECONDS = 10
+# How long a cluster that has lost every worker is given to bring one back.
+REPLACE_SECONDS = 60
+BATCH = 4
+BATCH_BYTES = 1 << 20
 # A process grades one submission at a time, however many threads Dask gives it.
 _turn = threading.Lock()
 
@@ -27,11 +35,12 @@ _turn = threading.Lock()
 class Station(distributed.WorkerPlugin):
     """Dask hands this to every worker, also to one that joins or restarts midway."""
 
-    def __init__(self, setup: Setup):
+    def __init__(self, setup: Setup, max_score: float):
         assignment = setup.assignment
         self.name = f"eigengrade-{uuid.uuid4().hex}"
         self._job = assignment.name, setup.seed, setup.confined, assignment.fingerprint()
-        self._grader: Grader | None = None
+        self._limits = max_score, time_limit(assignment.settings)
+        self._process: GradingProcess | None = None
         self._files = {}
         for side, folder in (("assignments", assignment.public), ("solutions", assignment.staff)):
             if folder is not None:
@@ -42,10 +51,13 @@ class Station(distributed.WorkerPlugin):
 
     def grade(self, batch: list[Submission], home: Path) -> list[Graded]:
         with _turn:
-            self._grader = self._grader or self._prepare(home / self.name)
-            return [self._grader.grade(submission) for submission in batch]
+            if self._process is None:
+                self._process = GradingProcess(self._prepare(home / self.name), *self._limits)
+                # A nanny marks its worker as a process that may have no children.
+                multiprocessing.current_process().daemon = False
+            return list(grade_in([self._process], batch))
 
-    def _prepare(self, root: Path) -> Grader:
+    def _prepare(self, root: Path) -> Setup:
         name, seed, confined, fingerprint = self._job
         if confined and not confine.available():
             raise UserError("A worker cannot confine student code. To go on anyway: --unconfined.")
@@ -57,12 +69,12 @@ class Station(distributed.WorkerPlugin):
         assignment = Assignment(root / "assignments" / name, staff)
         if assignment.fingerprint() != fingerprint:
             raise UserError("A worker has another version of Eigengrade than this machine.")
-        return Grader(Setup(assignment, seed, confined, (root.parent,)))
+        return Setup(assignment, seed, confined, (root.parent,))
 
     def teardown(self, worker: Any) -> None:
         with _turn:
-            if self._grader is not None:
-                self._grader.sandbox.close()
+            if self._process is not None:
+                self._process.close()
             shutil.rmtree(Path(worker.local_directory, self.name), ignore_errors=True)
 
 
@@ -72,23 +84,20 @@ def _grade(station: str, batch: list[Submission]) -> list[Graded]:
 
 
 def grade_on_cluster(
-    setup: Setup, submissions: Iterable[Submission], address: str
+    setup: Setup, max_score: float, submissions: Iterable[Submission], address: str
 ) -> Iterator[Graded]:
     dask: Any = distributed
     try:
         client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(f"There is no Dask scheduler at {address}: {error}") from None
-    station = Station(setup)
+    station = Station(setup, max_score)
     with client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
             client.register_plugin(station)
             try:
-                submit, ahead = client.get_executor(pure=False).submit, 4 * len(client.nthreads())
-                yield from stream(
-                    lambda batch: submit(_grade, station.name, batch), submissions, ahead
-                )
+                yield from _stream(client, station.name, max_score, _batches(submissions))
             finally:
                 client.unregister_worker_plugin(station.name)
         except UserError:
@@ -96,3 +105,40 @@ def grade_on_cluster(
         except Exception as error:
             text = f"The cluster failed ({type(error).__name__}: {error})."
             raise UserError(f"{text} Finished results are kept: run the command again.") from None
+
+
+def _stream(
+    client: Any, station: str, max_score: float, batches: Iterator[list[Submission]]
+) -> Iterator[Graded]:
+    """Submissions are read only a little ahead of the grading."""
+    submit = client.get_executor(pure=False).submit
+    running: dict[Future[list[Graded]], list[Submission]] = {}
+    workers, checked = len(client.nthreads()) or 1, time.monotonic()
+    while True:
+        for batch in itertools.islice(batches, max(0, 4 * workers - len(running))):
+            running[submit(_grade, station, batch)] = batch
+        if not running:
+            return
+        for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+            batch = running.pop(future)
+            if not isinstance(future.exception(), distributed.KilledWorker):
+                yield from future.result()
+            else:
+                yield from (flagged(submission, max_score, KILLED) for submission in batch)
+        if time.monotonic() - checked >= 1:
+            try:
+                client.wait_for_workers(1, timeout=REPLACE_SECONDS)
+            except TimeoutError:
+                raise ConnectionError(f"it has had no worker for {REPLACE_SECONDS} s") from None
+            workers, checked = len(client.nthreads()) or 1, time.monotonic()
+
+
+def _batches(submissions: Iterable[Submission]) -> Iterator[list[Submission]]:
+    batch: list[Submission] = []
+    for submission in submissions:
+        batch.append(submission)
+        if len(batch) == BATCH or sum(map(len, submission.files.values())) > BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch

@@ -3,11 +3,14 @@
 import contextlib
 import ctypes
 import functools
+import importlib.util
 import os
 import signal
 import struct
 import sys
 import sysconfig
+import tempfile
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -51,14 +54,65 @@ def _invoke(name: str, *args: int | bytes | None) -> int:
 
 
 def available() -> bool:
-    """Whether this kernel can confine. EIGENGRADE_CONFINEMENT=unavailable pretends it cannot."""
-    if sys.platform != "linux" or os.environ.get("EIGENGRADE_CONFINEMENT") == "unavailable":
-        return False
+    return obstacle() is None
+
+
+def obstacle() -> str | None:
+    """Why this system cannot confine. EIGENGRADE_CONFINEMENT=unavailable pretends that it cannot."""
+    if sys.platform != "linux" or os.uname().machine not in seccomp.ARCHITECTURES:
+        return "it is not Linux on x86-64 or ARM64"
     try:
         _invoke("syscall", CREATE_RULESET, None, 0, 1)
     except OSError:
-        return False
-    return os.uname().machine in seccomp.ARCHITECTURES and sys.maxsize > 1 << 32
+        return "its kernel has no Landlock"
+    if sys.maxsize < 1 << 32:
+        return "this Python is a 32-bit one"
+    if os.environ.get("EIGENGRADE_CONFINEMENT") == "unavailable":
+        return "EIGENGRADE_CONFINEMENT says so"
+    if folder := _ignoring_rules():
+        return f"Landlock does not work in {folder}, which may be on a shared or network drive"
+    return None
+
+
+@functools.cache
+def _ignoring_rules() -> str | None:
+    """A folder that workers need, and that Landlock refuses although a rule allows it.
+
+    Landlock binds only the thread that asks for it, so a spare thread can find out.
+    """
+    numpy = importlib.util.find_spec("numpy")
+    folders = [str(Path(os.__file__).parent), tempfile.gettempdir()]
+    folders += numpy and numpy.submodule_search_locations or []
+
+    def attempt() -> None:
+        with contextlib.suppress(OSError):
+            ruleset = _ruleset({Path(folder): READ for folder in folders})
+            try:
+                _restrict_files(ruleset)
+            finally:
+                os.close(ruleset)
+            while folders:
+                os.scandir(folders[-1]).close()
+                folders.pop()
+
+    thread = threading.Thread(target=attempt)
+    thread.start()
+    thread.join()
+    return folders[-1] if folders else None
+
+
+def _ruleset(rights: dict[Path, int]) -> int:
+    ruleset = _invoke("syscall", CREATE_RULESET, struct.pack("Q", EVERY_RIGHT), 8, 0)
+    for path, allowed in rights.items():
+        descriptor = os.open(path, os.O_PATH)
+        _invoke("syscall", ADD_RULE, ruleset, 1, struct.pack("=Qi", allowed, descriptor), 0)
+        os.close(descriptor)
+    return ruleset
+
+
+def _restrict_files(ruleset: int) -> None:
+    _invoke("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    _invoke("syscall", RESTRICT_SELF, ruleset, 0)
 
 
 class Confinement:
@@ -66,22 +120,15 @@ class Confinement:
 
     def __init__(self, config: WorkerConfig, readable: list[Path], scratch: Path):
         self._limits = limits(config)
-        self._ruleset = _invoke("syscall", CREATE_RULESET, struct.pack("Q", EVERY_RIGHT), 8, 0)
-        for path in readable:
-            self._allow(path, READ if path.is_dir() else READ_FILE)
-        self._allow(Path(os.devnull), READ_FILE | WRITE_FILE)
-        self._allow(scratch, READ | WRITE_FILE | MAKE_FILE | REMOVE_FILE | MAKE_DIR | REMOVE_DIR)
+        rights = {path: READ if path.is_dir() else READ_FILE for path in readable}
+        rights[Path(os.devnull)] = READ_FILE | WRITE_FILE
+        rights[scratch] = READ | WRITE_FILE | MAKE_FILE | REMOVE_FILE | MAKE_DIR | REMOVE_DIR
+        self._ruleset = _ruleset(rights)
         _filter()
-
-    def _allow(self, path: Path, rights: int) -> None:
-        descriptor = os.open(path, os.O_PATH)
-        _invoke("syscall", ADD_RULE, self._ruleset, 1, struct.pack("=Qi", rights, descriptor), 0)
-        os.close(descriptor)
 
     def enter(self, keep: int) -> None:
         """Give up everything but the descriptor `keep`, for good."""
-        _invoke("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-        _invoke("syscall", RESTRICT_SELF, self._ruleset, 0)
+        _restrict_files(self._ruleset)
         os.closerange(3, keep)
         os.closerange(keep + 1, 1 << 16)
         _set(self._limits)
@@ -101,6 +148,7 @@ def restrain(config: WorkerConfig) -> None:
         os.setuid(account.pw_uid)
     if sys.platform == "linux":
         _set(limits(config))
+        _invoke("prctl", PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
     if config.user is not None:
         with contextlib.suppress(OSError, KeyError):
             _invoke("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)

@@ -1,0 +1,109 @@
+"""A batch goes on whatever happens to one submission, and starts only on a machine that works."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import numpy
+import pytest
+
+from grader.core.errors import UserError
+from grader.core.record import Submission
+from grader.grading import pool
+from grader.grading.grader import Grader, Setup
+from grader.worker import confine
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="faults are planted by forking")
+
+
+@pytest.fixture(scope="module")
+def grader(course):
+    with Grader(Setup(course.assignment("pca_spectrum"), 1, confine.available())) as grader:
+        yield grader
+
+
+@pytest.fixture
+def run(grader, solution, monkeypatch):
+    """Grade three right answers. `fault` runs in the grading process, before the second."""
+
+    def run(fault=lambda: None, jobs=1):
+        def grade(submission):
+            if submission.student == "s002":
+                fault()
+            return Grader.grade(grader, submission)
+
+        monkeypatch.setattr(grader, "grade", grade)
+        work = [Submission(f"s00{n}", {"work.py": solution().encode()}) for n in (1, 2, 3)]
+        results = (each.result for each in pool.grade_all(grader, work, jobs))
+        return {each.student: each.problem or each.score for each in results}
+
+    return run
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_check_stuck_in_c_code_is_stopped(run, monkeypatch, jobs):
+    def send(self, submission, send=pool.GradingProcess.send):
+        send(self, submission)
+        if submission.student == "s002":
+            self.deadline -= pool.SUBMISSION_SECONDS - 0.5
+
+    monkeypatch.setattr(pool.GradingProcess, "send", send)
+    scores = run(lambda: sum(range(10**10)), jobs)
+    assert scores == {
+        "s001": 20,
+        "s002": "Grading it took over 120 s, and was stopped.",
+        "s003": 20,
+    }
+
+
+def test_a_process_that_is_killed_once_costs_nothing(run, tmp_path):
+    def die_once():
+        if not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            die()
+
+    assert run(die_once) == {"s001": 20, "s002": 20, "s003": 20}
+    assert (tmp_path / "died").exists()
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_one_that_is_killed_again_gives_a_flag(run, jobs):
+    assert run(die, jobs) == {"s001": 20, "s002": pool.KILLED, "s003": 20}
+
+
+@pytest.mark.skipif(not confine.available(), reason="this kernel cannot confine")
+def test_a_worker_that_cannot_read_numpy_stops_the_batch(course, solution):
+    setup = Setup(course.assignment("pca_spectrum"), 1, secrets=(Path(numpy.__file__).parent,))
+    work = [Submission("s001", {"work.py": solution().encode()})]
+    with Grader(setup) as grader, pytest.raises(UserError, match="cannot load its libraries"):
+        list(pool.grade_all(grader, work, 1))
+
+
+def test_a_solution_that_fails_in_a_worker_stops_the_batch(
+    run, grader, monkeypatch, tmp_path, solution
+):
+    (tmp_path / "solution.py").write_text(
+        solution() + "\ndef k_by_gap(e):\n    return open('/absent').read()\n"
+    )
+    monkeypatch.setattr(type(grader.setup.assignment), "private", lambda _, name: tmp_path / name)
+    with pytest.raises(UserError, match="solution's own `k_by_gap` fails in a worker"):
+        run()
+
+
+@pytest.mark.skipif(not confine.available(), reason="this kernel cannot confine")
+def test_a_drive_that_ignores_landlock_rules_is_named(monkeypatch):
+    ruleset = confine._ruleset
+    monkeypatch.setattr(confine, "_ignoring_rules", confine._ignoring_rules.__wrapped__)
+    monkeypatch.setattr(
+        confine,
+        "_ruleset",
+        lambda rights: ruleset({p: r for p, r in rights.items() if p.name != "numpy"}),
+    )
+    monkeypatch.setattr(confine.os, "__file__", confine.__file__)
+    assert "numpy, which may be on a shared" in confine.obstacle()
+    assert os.listdir("/")
