@@ -104,6 +104,5 @@ def test_a_drive_that_ignores_landlock_rules_is_named(monkeypatch):
         "_ruleset",
         lambda rights: ruleset({p: r for p, r in rights.items() if p.name != "numpy"}),
     )
-    monkeypatch.setattr(confine.os, "__file__", confine.__file__)
     assert "numpy, which may be on a shared" in confine.obstacle()
-    assert os.listdir("/")
+    assert list(Path("/").iterdir())

@@ -53,7 +53,8 @@ def grade_class(
 ) -> Outcome:
     options, submissions, out = options or Options(), submissions.resolve(), out.resolve()
     if not (options.unconfined or options.scheduler or confine.available()):
-        raise UserError("This system cannot confine student code. To go on anyway: --unconfined.")
+        text = f"This system cannot confine student code: {confine.obstacle()}."
+        raise UserError(f"{text} To go on anyway: --unconfined.")
     if options.student and options.drop_missing:
         raise UserError("--drop-missing applies to a whole download: leave out --student.")
     prepare(out, submissions)
@@ -186,7 +187,7 @@ def grade_changed(
         if options.scheduler:
             from grader.grading.cluster import grade_on_cluster
 
-            results = grade_on_cluster(setup, work, options.scheduler)
+            results = grade_on_cluster(setup, grader.max_score, work, options.scheduler)
         else:
             jobs = options.jobs or len(cores())
             results = grade_all(grader, work, min(jobs, len(pending) or 1))
