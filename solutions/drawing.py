@@ -45,3 +45,14 @@ def unsorted_cloud(rng: Rng, n: int, d: int) -> np.ndarray:
         X = cloud(rng, n, d, falling(rng, d))
         if (np.diff(np.linalg.eigvals(np.cov(X.T))) > 0).any():
             return X
+
+
+def spectrum(rng: Rng, centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Variances and their axes, whose signs follow no library's convention."""
+    _, s, Vt = np.linalg.svd(centred, full_matrices=False)
+    n, d = centred.shape
+    if n <= d:
+        # The last axis has no variance, and LAPACK's choice of it differs from one CPU to the next.
+        last = np.arange(d) - Vt[:-1].T @ (Vt[:-1] @ np.arange(d))
+        s[-1], Vt[-1] = 0, last / np.linalg.norm(last)
+    return s**2 / n, Vt * np.sign(Vt[:, :1]) * rng.choice([-1, 1], (len(Vt), 1))

@@ -12,7 +12,10 @@ from grader.authoring import variants
 from grader.authoring.build import is_stale
 from grader.authoring.impostors import impostors
 from grader.authoring.mutants import mutants
+from grader.authoring.recording import loaded
+from grader.authoring.stability import Choice, agrees, hangs_on
 from grader.checks.asserts import Misshapen
+from grader.core.cases import read_recording
 from grader.core.course import Assignment, read_toml
 from grader.core.errors import UserError
 from grader.core.record import Result, Submission
@@ -50,6 +53,7 @@ def audit(assignment: Assignment, seeds: int) -> Report:
     ):
         run = Audit(grader)
         for problems in (
+            run.margins(),
             run.idlers(),
             run.mistakes(),
             run.mutants(),
@@ -67,6 +71,7 @@ class Audit:
         self.report = Report()
         self._grader, self._assignment = grader, grader.setup.assignment
         self._solution = variants.solution(self._assignment)
+        self._recording = read_recording(self._assignment)
         self._tests = [test for paper in grader.papers.values() for test in paper.tests]
         # For each wrong submission, the tests that it fails.
         self._caught: list[set[str]] = []
@@ -95,7 +100,7 @@ class Audit:
             own = results.pop(mistake.function)
             if own.score == own.max_score:
                 yield f"{title} loses no points."
-            elif own.causes[:1] != [label]:
+            elif own.causes[:1] != [label] and self._can_be_named(mistake):
                 yield f"{title} is diagnosed as {own.causes}."
             for name, other in results.items():
                 # A helper that raises or returns a placeholder passes on no credit, by design.
@@ -103,6 +108,35 @@ class Audit:
                     yield f"{title} costs points in {name} too."
             self._caught.append(self._failing(mistake.text, [mistake.function]))
         self.report.facts.append(f"{len(mistakes)} known mistakes")
+
+    def _can_be_named(self, mistake: variants.Mistake) -> bool:
+        """Not if `build` found nothing firm to know it by, or this LAPACK picks other signs."""
+        known = (each for each in self._recording.mistakes if each.function == mistake.function)
+        if not (recorded := next((each for each in known if each.label == mistake.label), None)):
+            return False
+        function = loaded(self._assignment, mistake.text).names[mistake.function]
+        return not any(
+            answers
+            and not agrees(function, case, answers[0])
+            and hangs_on(function, case) is Choice.SIGN_OR_ORDER
+            for case, answers in zip(self._grader.papers[mistake.function].public, recorded.answers)
+        )
+
+    def margins(self) -> Iterator[str]:
+        names = loaded(self._assignment, self._solution).names
+        cases = [c for paper in self._grader.papers.values() for c in paper.public + paper.hidden]
+        unsteady = {
+            (case.function, case.group): choice
+            for case in cases
+            if (choice := hangs_on(names[case.function], case))
+        }
+        for (function, group), choice in unsteady.items():
+            yield (
+                f"The right answer of {function} on {group} hangs on an arbitrary "
+                f"{choice.name.lower().replace('_', ' ')}. Give those cases a margin, or list the "
+                "result in `signless=` or `loose=`."
+            )
+        self.report.facts.append(f"{len(cases)} right answers, on imitations of other machines")
 
     def mutants(self) -> Iterator[str]:
         path = self._assignment.private("equivalent.toml")

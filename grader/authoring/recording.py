@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from grader.authoring import variants
+from grader.authoring.stability import Choice, hangs_on
 from grader.checks.suite import Suite
 from grader.checks.trial import Student, Trial
 from grader.core import plain
@@ -20,6 +21,7 @@ from grader.core.cases import (
 )
 from grader.core.course import Assignment
 from grader.core.errors import UserError
+from grader.diagnosis.catalogue import is_wrong
 from grader.grading.helpers import as_recorded
 from grader.grading.reference import answers, as_plain, draw_cases, sources
 from grader.source.cells import Cell
@@ -35,7 +37,7 @@ def record(assignment: Assignment) -> Recording:
         cases = draw_cases(assignment, None)
         if bare := set(assignment.settings.functions) - {case.function for case in cases}:
             raise UserError(f"cases.py has no cases for {', '.join(sorted(bare))}.")
-        mistakes = [_record(assignment, each, cases) for each in variants.mistakes(assignment)]
+        mistakes = _known_mistakes(assignment, cases)
         calls = _helper_calls(assignment, cases)
     return Recording(FORMAT, sources(assignment), cases, mistakes, calls)
 
@@ -53,18 +55,35 @@ def loaded(assignment: Assignment, text: str) -> Interpreter:
     return interpreter
 
 
-def _record(assignment: Assignment, mistake: variants.Mistake, cases: list[Case]) -> KnownMistake:
-    function = loaded(assignment, mistake.text).names[mistake.function]
+def _known_mistakes(assignment: Assignment, cases: list[Case]) -> list[KnownMistake]:
+    """Those that can be recognised on any machine, with the narrowest first."""
+    known, patterns = [], set()
+    for mistake in variants.mistakes(assignment):
+        function = loaded(assignment, mistake.text).names[mistake.function]
+        own = [case for case in cases if case.function == mistake.function]
+        erratic = dict.fromkeys(mistake.entry.erratic, Choice.ROUNDING)
+        for case in own:
+            # LAPACK's signs and order are kept: where they differ, the mistake just goes unnamed.
+            if case.group not in erratic and (choice := hangs_on(function, case, Choice.BASIS)):
+                erratic[case.group] = choice
+        firm = {case: _attempt(function, case) for case in own if case.group not in erratic}
+        if erratic and not any(not got or is_wrong(got[0], case) for case, got in firm.items()):
+            # Only the inputs on which it fails are left to know it by. That says something about
+            # dividing by rounding noise, but nothing about how a basis was misused.
+            pattern = (mistake.function, frozenset(erratic))
+            if not firm or Choice.BASIS in erratic.values() or pattern in patterns:
+                continue
+            patterns.add(pattern)
+        hint, outputs = " ".join(mistake.entry.hint.split()), [firm.get(case, []) for case in own]
+        known.append(KnownMistake(mistake.function, mistake.label, hint, outputs, sorted(erratic)))
+    return sorted(known, key=lambda each: len(each.erratic))
 
-    def attempt(case: Case) -> list[Any]:
-        try:
-            return [] if case.group in mistake.entry.erratic else answers(function, case)
-        except Exception:
-            return []
 
-    outputs = [attempt(case) for case in cases if case.function == mistake.function]
-    hint = " ".join(mistake.entry.hint.split())
-    return KnownMistake(mistake.function, mistake.label, hint, outputs, mistake.entry.erratic)
+def _attempt(function: Callable[..., Any], case: Case) -> list[Any]:
+    try:
+        return answers(function, case)
+    except Exception:
+        return []
 
 
 def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]:

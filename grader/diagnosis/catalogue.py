@@ -31,6 +31,11 @@ class Suspect:
             for case, answers in zip(cases, mistake.answers)
             if case not in self.erratic
         }
+        if self.erratic and all(
+            answers and not is_wrong(answers[0], case) for case, answers in self._answers.items()
+        ):
+            doubt = "That is the likely cause, judging only by which inputs fail."
+            self.cause = Cause(self.cause.label, f"{mistake.hint} {doubt}")
 
     @cached_property
     def keys(self) -> set[str]:

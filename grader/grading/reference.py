@@ -12,6 +12,7 @@ import numpy as np
 from grader.core import draws, plain
 from grader.core.cases import Case, Group
 from grader.core.course import Assignment, digest, load
+from grader.core.numpy_releases import even_out_numpy
 from grader.core.errors import UserError
 
 MAX_BYTES = 1 << 24
@@ -26,6 +27,7 @@ def sources(assignment: Assignment) -> str:
 
 def draw_cases(assignment: Assignment, seed: int | None) -> list[Case]:
     """The hidden cases for a seed, or with None the public ones."""
+    even_out_numpy()
     groups = vars(load(assignment.private("cases.py")))
     solution = load(assignment.private("solution.py"))
     cases = []

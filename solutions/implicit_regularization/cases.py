@@ -4,28 +4,14 @@ from grader.core.cases import cases
 
 from ..drawing import Arguments, Rng, basis, between, falling, matrix
 
-# A fifth of the cut-off that `pinv` uses, so that no method mistakes rounding for rank.
-ROUNDING = 2e-16
-
-
-def _has_clear_rank(F: np.ndarray, rank: int) -> bool:
-    spectra = [np.linalg.svd(each)[1] for each in (F, F.T, F.T @ F, F @ F.T)]
-    return all((s[rank:] <= ROUNDING * s[0]).all() for s in spectra)
-
 
 def _features(rng: Rng, n: int, p: int, rank: int | None = None, unit: float = 1) -> np.ndarray:
-    while True:
-        F = matrix(rng, n, p, rank) * unit
-        if _has_clear_rank(F, rank or min(n, p)):
-            return np.asarray(F)
+    return np.asarray(matrix(rng, n, p, rank) * unit)
 
 
 def _slow_features(rng: Rng, n: int, p: int) -> np.ndarray:
     """The condition number is 40: harmless to a solver, but 10,000 steps do not converge."""
-    while True:
-        F = basis(rng, n, n) * np.geomspace(4, 0.1, n) @ basis(rng, p, n).T
-        if _has_clear_rank(F, n):
-            return np.asarray(F)
+    return np.asarray(basis(rng, n, n) * np.geomspace(4, 0.1, n) @ basis(rng, p, n).T)
 
 
 def _unsorted_features(rng: Rng, n: int) -> np.ndarray:

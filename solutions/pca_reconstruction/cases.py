@@ -4,18 +4,17 @@ import numpy as np
 
 from grader.core.cases import cases
 
-from ..drawing import Arguments, Rng, basis, between, cloud, falling
+from ..drawing import Arguments, Rng, basis, between, cloud, falling, spectrum
 
 Model = dict[str, np.ndarray]
 BOTH = ("pca_transform", "pca_reconstruct")
 
 
 def _fitted(rng: Rng, n: int, d: int) -> tuple[np.ndarray, Model]:
-    """Data and their model, whose signs follow no library's convention."""
+    """Data and their model."""
     X = cloud(rng, n, d, falling(rng, min(n - 1, d)))
-    _, s, Vt = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
-    signs = rng.choice([-1, 1], (len(Vt), 1))
-    return X, {"mean": X.mean(axis=0), "components": Vt * signs, "eigvals": s**2 / n}
+    eigvals, axes = spectrum(rng, X - X.mean(axis=0))
+    return X, {"mean": X.mean(axis=0), "components": axes, "eigvals": eigvals}
 
 
 def _unseen(rng: Rng, n: int, d: int, r: int) -> tuple[np.ndarray, Model]:

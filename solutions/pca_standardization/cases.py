@@ -2,7 +2,17 @@ import numpy as np
 
 from grader.core.cases import cases
 
-from ..drawing import Arguments, Rng, basis, between, cloud, falling, matrix, unsorted_cloud
+from ..drawing import (
+    Arguments,
+    Rng,
+    basis,
+    between,
+    cloud,
+    falling,
+    matrix,
+    spectrum,
+    unsorted_cloud,
+)
 
 Model = dict[str, np.ndarray]
 
@@ -50,10 +60,8 @@ def wide(rng: Rng) -> Arguments:
 
 
 def _model(X: np.ndarray, scale: np.ndarray, rng: Rng) -> Model:
-    """Its signs follow no library's convention."""
-    _, s, Vt = np.linalg.svd((X - X.mean(axis=0)) / scale, full_matrices=False)
-    axes = Vt * rng.choice([-1, 1], (len(Vt), 1))
-    return {"mean": X.mean(axis=0), "scale": scale, "components": axes, "eigvals": s**2 / len(X)}
+    eigvals, axes = spectrum(rng, (X - X.mean(axis=0)) / scale)
+    return {"mean": X.mean(axis=0), "scale": scale, "components": axes, "eigvals": eigvals}
 
 
 def _unseen(rng: Rng, n: int, d: int, r: int, scaled: bool = True) -> tuple[np.ndarray, Model]:

@@ -18,7 +18,7 @@ def null_component(F, theta):
 
 
 def gd_limit(F, y, theta0):
-    return theta0 + np.linalg.lstsq(F, y - F @ theta0, rcond=None)[0]
+    return theta0 + np.linalg.lstsq(F, y - F @ theta0)[0]
 
 
 def gd_filter(s, steps):
