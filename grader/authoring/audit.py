@@ -96,7 +96,9 @@ class Audit:
             yield f"{name} has no known mistake."
         for mistake in mistakes:
             title, label = f"{mistake.function}.{mistake.label}", mistake.label.replace("_", " ")
-            results = self._grade(mistake.text).functions
+            uses = read_program([Cell(mistake.text)], self._assignment).functions
+            callers = [name for name in self._grader.papers if mistake.function in uses[name].uses]
+            results = self._grade(mistake.text, [mistake.function, *callers]).functions
             own = results.pop(mistake.function)
             if own.score == own.max_score:
                 yield f"{title} loses no points."
