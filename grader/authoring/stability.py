@@ -1,6 +1,6 @@
 """Find the answers that another CPU or NumPy might give differently, by imitating such machines.
 
-An imitation changes only what mathematics leaves open. It moves the last bit of the arguments and
+An imitation changes only what mathematics leaves open. It moves the last bits of the arguments and
 of every matrix that goes into `np.linalg`, and it picks other bases for null spaces and tied
 eigenvalues. Asked to, it also picks other signs for vectors, and another order for `eig`.
 """
@@ -79,6 +79,7 @@ class _Machine:
     def __init__(self, choice: Choice, seed: int):
         self._choice, self._seed = choice, seed
         self._rng = np.random.default_rng(seed)
+        self._start = self._rng.bit_generator.state
         self._linalg = {name: getattr(np.linalg, name) for name in ROUNDED.split()}
         self.had_a_choice = False
         # LAPACK promises nothing for NaN: one build raises, and another returns NaN.
@@ -103,13 +104,16 @@ class _Machine:
         values = np.asarray(value)
         mixer = np.uint64(0x9E3779B97F4A7C15 * (2 * self._seed + 1) % 2**64)
         with np.errstate(all="ignore"):
-            is_up = (np.abs(values).view(np.uint64) * mixer) >> np.uint64(63)
-            moved = np.nextafter(values, np.where(is_up, 2 * values, 0))
+            shares = np.multiply(np.abs(values).view(np.uint64), mixer) / 2.0**63 - 1
+            # More than the last bit would change the rank of a matrix.
+            moved = values * (1 + shares * (2.0**-52 if values.ndim > 1 else 1e-13))
             moved = np.where(values == values.astype(np.float32), values, moved)
         return moved if isinstance(value, np.ndarray) else float(moved)
 
     def _imitation(self, name: str) -> Callable[..., Any]:
         def imitation(a: Any, *args: Any, **kwargs: Any) -> Any:
+            # A machine makes the same choices each time that it sees the same matrix.
+            self._rng.bit_generator.state = self._start
             result = self._linalg[name](self._nudged_matrix(a), *args, **kwargs)
             if self._choice > Choice.ROUNDING and np.ndim(a) == 2 and np.size(a):
                 self._choose(name, result)
@@ -121,7 +125,7 @@ class _Machine:
         if not isinstance(a, np.ndarray) or a.dtype != np.float64 or a.ndim < 2:
             return a
         self.met_nan |= not np.isfinite(a).all()
-        steps = self._rng.integers(-1, 2, a.shape)
+        steps: Any = self._rng.integers(-1, 2, a.shape)
         if a.ndim == 2 and np.array_equal(a, a.T):
             steps = np.triu(steps) + np.triu(steps, 1).T
         # A zero moves too, so that a matrix is never singular exactly.

@@ -12,8 +12,8 @@ import numpy as np
 from grader.core import draws, plain
 from grader.core.cases import Case, Group
 from grader.core.course import Assignment, digest, load
-from grader.core.numpy_releases import even_out_numpy
 from grader.core.errors import UserError
+from grader.core.numpy_releases import even_out_numpy
 
 MAX_BYTES = 1 << 24
 
