@@ -13,6 +13,7 @@ from grader.checks.trial import Student, Trial
 from grader.core.cases import Case, read_recording
 from grader.core.course import Assignment, Course, load
 from grader.core.errors import UserError
+from grader.core.numpy_releases import even_out_numpy
 from grader.core.record import Submission
 from grader.practice import files
 from grader.source.identify import read_answer
@@ -35,6 +36,7 @@ class InProcess:
         lines = [f"{line}\n" for line in program.listing.lines]
         linecache.cache[self._filename] = (0, None, lines, self._filename)
         _, program = read_answer(submission, assignment, self._filename)
+        even_out_numpy()
         self.interpreter = Interpreter(assignment.settings.imports)
         self.runner = Runner(cast(Sandbox, self), program, assignment.settings.seconds)
         self.runner.loader.load()

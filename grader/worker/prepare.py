@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from grader.core import plain
+from grader.core.numpy_releases import even_out_numpy
 from grader.worker.config import WorkerConfig
 
 # A library's first use loads more of it. Done here, no worker pays for that again. scikit-learn
@@ -45,6 +46,7 @@ def prepare(config: WorkerConfig) -> list[str]:
     sys.breakpointhook = _do_nothing
     sys.modules["pdb"] = SimpleNamespace(set_trace=_do_nothing)  # type: ignore[assignment]
     warnings.simplefilter("ignore")
+    even_out_numpy()
     np.random.seed(0)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(0)
