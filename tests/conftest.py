@@ -8,12 +8,19 @@ import pytest
 # As the command does, before NumPy loads: threads only slow small matrices down.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+from grader.core import trust
 from grader.core.course import Course
 from grader.core.record import Submission
 from grader.grading.grader import Grader, Setup
 from grader.worker import confine
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_state(tmp_path_factory):
+    """The courses that tests name stay off the list of whoever runs them."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture(scope="session")
@@ -47,9 +54,11 @@ def grade(course):
 
 @pytest.fixture(scope="session")
 def command():
-    """Run `grader` as a user does."""
+    """Run `grader` as a user does, in a folder of their own unless it is `foreign`."""
 
-    def run(*args, cwd=ROOT, **options):
+    def run(*args, cwd=ROOT, foreign=False, **options):
+        if not foreign:
+            trust.remember(Path(cwd).resolve())
         words = [sys.executable, "-m", "grader", *map(str, args)]
         done = subprocess.run(words, cwd=cwd, capture_output=True, encoding="utf-8", **options)
         assert "Traceback" not in done.stderr, done.stderr

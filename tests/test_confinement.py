@@ -93,7 +93,11 @@ def run_probes(base, solution, user, *flags, probes=PROBES | CONTROLS):
     for name in ("secret", "spare"):
         (base / "home" / name).write_text("secret")
     environment = {"HOME": str(base / "home"), "STAFF_TOKEN": "secret"}
-    environment |= {key: value for key, value in os.environ.items() if key.startswith("OPENBLAS")}
+    environment |= {
+        key: value
+        for key, value in os.environ.items()
+        if key.startswith(("OPENBLAS", "PYTHONPATH"))
+    }
     python, switch = sys.executable, {}
     if user == "ordinary user" and os.geteuid() == 0:
         python, switch = python_for_nobody(), {"user": NOBODY, "group": NOBODY, "extra_groups": []}
@@ -110,7 +114,11 @@ def run_probes(base, solution, user, *flags, probes=PROBES | CONTROLS):
             (base / "class" / f"{name}.py").write_text(solution() + probe)
         words = ["-m", "grader", "grade", "pca_spectrum", "../class", "--out", "../out", "--jobs=1"]
         subprocess.run(
-            [python, *words, *flags], cwd=base / "course", env=environment, check=True, **switch
+            [python, *words, "--course=.", *flags],
+            cwd=base / "course",
+            env=environment,
+            check=True,
+            **switch,
         )
     results = json.loads((base / "out" / "results.json").read_text("utf-8"))
     return {each["student"] for each in results["submissions"] if each["score"] != 20}

@@ -89,6 +89,12 @@ def test_start_check_and_grade_outside_the_checkout(request, installed, solution
         assert results["seed"] == (1 if options else None)
 
 
+def test_the_folder_that_was_installed_needs_no_naming(clone):
+    grader = install(clone, clone.parent / "folder")
+    solution = f"solutions/{NAME}/solution.py"
+    assert f"{NAME}: 20/20" in run(grader, "check", "--hidden", solution, cwd=clone)
+
+
 def test_a_wheel_releases_another_course(from_wheel, tmp_path):
     (course := tmp_path / "course").mkdir()
     run(from_wheel, "new", "toy", cwd=course)

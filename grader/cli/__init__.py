@@ -21,6 +21,8 @@ def grader() -> None:
 def main() -> None:
     # The matrices are small, so BLAS threads only cost time. Grading runs a process per core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A spawned process would import from the current folder, which may be a student's.
+    os.environ["PYTHONSAFEPATH"] = "1"
     # Imports make objects that all stay, so collecting at the usual pace is wasted on them.
     gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):

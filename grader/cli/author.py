@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from grader.cli.options import FOLDER, course_option
-from grader.core.course import ENGINE, Assignment, Course
+from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
 
 
@@ -27,8 +27,7 @@ def new(name: str, course: Path | None) -> None:
     """Scaffold an assignment that passes `build` and `audit` as it is."""
     from grader.authoring.new import new
 
-    nearest = Course.find().root
-    assignment = new(course or (Path.cwd() if nearest == ENGINE else nearest), name)
+    assignment = new(Course.to_extend(course).root, name)
     click.echo(f"Public files: {assignment.public}\nStaff files:  {assignment.staff}")
     click.echo(f"Rewrite them, then: grader build {name} && grader audit {name}")
 

@@ -13,5 +13,5 @@ course_option = click.option(
     "--course",
     type=FOLDER,
     callback=lambda context, parameter, folder: Course.find(folder),
-    help="The course folder. By default, the nearest one at or above the current folder.",
+    help="The course folder. By default, the nearest one that you have made or named before.",
 )

@@ -15,12 +15,17 @@ from typing import TypeVar
 
 import msgspec
 
+from grader.core import trust
 from grader.core.errors import UserError
 
 ENGINE = Path(__file__).resolve().parents[1]
 SCORING = ("core", "source", "worker", "checks", "diagnosis", "grading")
 # What a wide pattern must not show to student code: answers, checks, caches and dot files.
 NOT_DATA = re.compile(r"^(recorded\.msgpack|checks\.py|test_[^/]*\.py)$|(^|/)(\.|__pycache__)")
+UNTRUSTED = (
+    "The course in {0!r} is not used, because that would run its code and you have not named it "
+    "before. If it is yours, and not a student's, name it once: grader list --course {0!r}"
+)
 T = TypeVar("T")
 
 
@@ -150,14 +155,36 @@ class Course:
 
     @classmethod
     def find(cls, folder: Path | None = None) -> "Course":
-        """The given course, else the nearest at or above the current folder, else the built-in."""
+        """The given course, else the nearest trusted one, else the built-in.
+
+        A course's files are code. One that merely lies nearby may have been sent by a student.
+        """
         if folder is not None:
             if not cls(folder).is_course():
                 raise UserError(f"{folder} is not a course: it has no assignments/ or solutions/.")
+            trust.remember(folder.resolve())
             return cls(folder.resolve())
-        here = Path.cwd()
-        nearby = (cls(path) for path in (here, *here.parents))
-        return next((course for course in nearby if course.is_course()), cls(ENGINE))
+        here, found, unknown = Path.cwd(), ENGINE, list[Path]()
+        for path in (path for path in (here, *here.parents) if cls(path).is_course()):
+            if path in (ENGINE, ENGINE.parent) or trust.is_trusted(path):
+                found = path
+                break
+            unknown.append(path)
+        for path in unknown:
+            # Going on without solutions would drop the hidden checks of somebody's real course.
+            if found == ENGINE and (path / "solutions").exists():
+                raise UserError(UNTRUSTED.format(str(path)))
+            print(UNTRUSTED.format(str(path)), file=sys.stderr)
+        return cls(found)
+
+    @classmethod
+    def to_extend(cls, folder: Path | None) -> "Course":
+        """Where a new assignment goes: the given folder, the nearest course, or else this folder."""
+        root = cls.find().root if folder is None else folder.resolve()
+        if root == ENGINE and cls(root := Path.cwd()).is_course():
+            raise UserError("Name this folder with --course, or go to another.")
+        trust.remember(root)
+        return cls(root)
 
     def is_course(self) -> bool:
         marks = ("assignments/*/assignment.toml", "solutions/*/solution.py")
