@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -85,7 +86,13 @@ def test_scores_reach_nbgrader_and_manual_grades_stay(tmp_path):
     full, out, url = make_course(tmp_path), tmp_path / "out", f"sqlite:///{tmp_path}/marks.db"
     with pytest.raises(UserError, match="generate_assignment"):
         export_nbgrader(out, out)
-    assert "s004 is left for manual grading" in export_nbgrader(out, tmp_path).notes[-2]
+    assert "s004 has no score yet" in export_nbgrader(out, tmp_path).notes[-2]
+    with api.Gradebook(url) as book:
+        assert [student.id for student in book.students] == ["s001", "s002", "s003"]
+        book.add_student("s004")
+    with pytest.raises(UserError, match="would give them 0: s004"):
+        export_nbgrader(out, tmp_path)
+    assert "s004 is left for manual grading" in export_nbgrader(out, tmp_path, True).notes[-2]
     with api.Gradebook(url) as book:
         assert book.find_grade("test_fit_pca", NAME, NAME, "s004").needs_manual_grade
         assert book.find_grade("question", NAME, NAME, "s001").needs_manual_grade
@@ -122,6 +129,37 @@ def test_scores_reach_nbgrader_and_manual_grades_stay(tmp_path):
         book.db.commit()
     with pytest.raises(UserError, match="no cell test_fit_pca worth"):
         export_nbgrader(out, tmp_path)
+
+
+@pytest.mark.skipif(not confine.available(), reason="needs confinement")
+def test_the_whole_cycle_through_the_exchange(tmp_path):
+    (course := tmp_path / "course").mkdir()
+    (home := tmp_path / "home").mkdir()
+    (tmp_path / "exchange").mkdir()
+    (tmp_path / "exchange").chmod(0o777)
+    full = make_course(course)
+    for folder in (course, home):
+        with (folder / "nbgrader_config.py").open("a") as config:
+            config.write(f"\nc.Exchange.root = {str(tmp_path / 'exchange')!r}")
+            config.write(f"\nc.Exchange.cache = {str(tmp_path / 'cache')!r}")
+            config.write("\nc.CourseDirectory.course_id = 'default_course'")
+    export_nbgrader(course / "out", course)
+    shutil.rmtree(course / "submitted")
+    run(course, "nbgrader", "release_assignment", NAME)
+    run(home, "nbgrader", "fetch_assignment", NAME)
+    (home / NAME / f"{NAME}.ipynb").write_text(notebook(nbformat.v4.new_code_cell(RIGHT)), "utf-8")
+    run(home, "nbgrader", "submit", NAME)
+    run(course, "nbgrader", "collect", NAME)
+    options = ["--out", "out", "--course", ROOT, "--drop-missing", "--forget", "policy"]
+    run(course, "grader", "grade", NAME, "submitted", *options)
+    assert "s001 is no longer in this folder" in export_nbgrader(course / "out", course).notes[0]
+    with api.Gradebook(f"sqlite:///{course}/marks.db") as book:
+        assert [each.score for each in book.assignment_submissions(NAME)] == [full]
+    run(course, "nbgrader", "generate_feedback", NAME)
+    run(course, "nbgrader", "release_feedback", NAME)
+    run(home, "nbgrader", "fetch_feedback", NAME)
+    (page,) = (home / NAME / "feedback").rglob("*.html")
+    assert f"Score: {full:.1f} /" in page.read_text("utf-8")
 
 
 KEYS = st.sampled_from(["cells", "source", "metadata", "nbgrader", "grade_id", "cell_type"])

@@ -104,6 +104,7 @@ def test_answers_are_unreadable_and_memory_costs_one_function(root, solution, co
 def test_a_file_that_is_no_submission_is_explained(root):
     results = run(root, "%PDF-1.7")
     assert results["output"].startswith("Not graded, so hand in again. hw.py: It is a PDF")
+    assert "score" not in results and results["tests"] == []
 
 
 @pytest.mark.parametrize("lost", ["venv", "source/course/solutions"])
@@ -111,5 +112,5 @@ def test_a_fault_of_the_graders_has_no_score(root, solution, lost):
     (root / lost).rename(root / "lost")
     results = run(root, solution())
     (root / "lost").rename(root / lost)
-    assert "score" not in results and "tests" not in results
+    assert "score" not in results and results["tests"] == []
     assert "This is not a zero" in results["output"]

@@ -160,11 +160,12 @@ def junit(**options: Any) -> None:
 @export.command()
 @folder_argument
 @click.argument("course", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def nbgrader(folder: Path, course: Path) -> None:
+@click.option("--unscored", is_flag=True, help="Enter work with no score, for manual grading.")
+def nbgrader(folder: Path, course: Path, unscored: bool) -> None:
     """Write into the gradebook of the nbgrader course COURSE."""
     from grader.staff.export import export_nbgrader
 
-    say(export_nbgrader(folder, course).lines())
+    say(export_nbgrader(folder, course, unscored).lines())
 
 
 COMMANDS: list[click.Command] = [grade, override, export]

@@ -8,8 +8,11 @@ import contextlib
 import copy
 import html
 import json
+import secrets
+import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +20,34 @@ from grader.core.errors import UserError
 from grader.core.record import Listing, Result, Results
 
 QUESTION = "question"
+SECRET = "submission_secret.txt"
 MAX_CHARACTERS = 100_000
 
 Work = Callable[[Result], tuple[Listing, dict[str, bytes]]]
 Write = Callable[[Path, bytes], None]
 
 
-def fill_gradebook(results: Results, course: Path, work: Work, write: Write) -> None:
-    """Manual scores, extra credit and manual comments are the teacher's, and stay."""
+@dataclass
+class Filled:
+    """The ids whose submissions in the gradebook are ours, and what staff should be told."""
+
+    students: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def fill_gradebook(
+    results: Results,
+    course: Path,
+    work: Work,
+    write: Write,
+    earlier: Collection[str] = (),
+    unscored: bool = False,
+) -> Filled:
+    """Manual scores, extra credit and manual comments are the teacher's, and stay.
+
+    `earlier` has the ids that the last export wrote. With `unscored`, a submission that has no
+    score is entered for manual grading.
+    """
     try:
         from nbgrader.api import Gradebook, MissingEntry
         from nbgrader.coursedir import CourseDirectory
@@ -52,26 +75,92 @@ def fill_gradebook(results: Results, course: Path, work: Work, write: Write) -> 
         try:
             with Gradebook(folders.db_url, folders.course_id) as book:
                 points = function_points(results, book.find_notebook(name, name))
-                handed_in = {}
-                for result in results.submissions:
-                    if result.status == "no submission" and result.score is None:
-                        continue
-                    ids = [i for i in (result.student, *result.aliases) if is_folder_name(i)]
-                    ids = [i for i in ids if folder(folders.submitted_directory, i).is_dir()] or ids
-                    if not ids or ids[0] in handed_in:
-                        raise UserError(f"{result.student} has no id of their own for nbgrader.")
-                    handed_in[ids[0]] = result
+                handed_in = by_nbgrader_id(
+                    results, lambda student: folder(folders.submitted_directory, student).is_dir()
+                )
+                notes = hold_back(book, name, handed_in, unscored)
                 for student, result in handed_in.items():
                     place = folder(folders.autograded_directory, student)
                     write(place / released.name, filled(template, result, *work(result)))
-                    if result.submitted:
-                        stamp = f"{result.submitted:%Y-%m-%d %H:%M:%S.%f} UTC"
-                        write(place / "timestamp.txt", stamp.encode())
+                    write_receipt(
+                        result, folder(folders.submitted_directory, student), place, write
+                    )
                 record(book, results, handed_in, points)
+                ours = list(handed_in)
+                for submission in book.assignment_submissions(name):
+                    if (student := submission.student_id) in handed_in:
+                        continue
+                    if student in earlier and not has_manual_marks(submission):
+                        book.remove_submission(name, student)
+                        shutil.rmtree(folder(folders.autograded_directory, student), True)
+                        notes.append(f"{student} is no longer in this folder, and was removed.")
+                    else:
+                        ours += [student] if student in earlier else []
+                        notes.append(f"{student} is not in this folder, but keeps a score there.")
+                return Filled(ours, notes)
         except MissingEntry:
             raise UserError(unreleased) from None
         except DBAPIError as error:
             raise UserError(f"The gradebook of {course}: {error.orig}.") from None
+
+
+def by_nbgrader_id(results: Results, has_folder: Callable[[str], bool]) -> dict[str, Result]:
+    """Everyone with work or a score, under the id that has a folder in `submitted/`, if one has."""
+    handed_in: dict[str, Result] = {}
+    students = {result.student for result in results.submissions}
+    for result in results.submissions:
+        if result.status != "no submission" or result.score is not None:
+            aliases = [each for each in result.aliases if each not in students]
+            ids = list(filter(is_folder_name, (result.student, *aliases)))
+            ids = list(filter(has_folder, ids)) or ids
+            if not ids or ids[0] in handed_in:
+                raise UserError(f"{result.student} has no id of their own for nbgrader.")
+            handed_in[ids[0]] = result
+    return handed_in
+
+
+def hold_back(book: Any, name: str, handed_in: dict[str, Result], unscored: bool) -> list[str]:
+    """`nbgrader export` writes 0 for any student it knows who has no score, so keep those out."""
+    held = [student for student, result in handed_in.items() if result.score is None]
+    if not held or unscored:
+        return [
+            f"{each} is left for manual grading; until then nbgrader counts 0." for each in held
+        ]
+    known = {student.id for student in book.students}
+    marked = {
+        submission.student_id
+        for submission in book.assignment_submissions(name)
+        if submission.student_id in held
+        and any(g.manual_score is not None for n in submission.notebooks for g in n.grades)
+    }
+    if zeros := [each for each in held if each in known and each not in marked]:
+        raise UserError(
+            f"These have no score yet, and `nbgrader export` would give them 0: {', '.join(zeros)}. "
+            "Settle them first (see report.html), or pass --unscored to mark them in the formgrader."
+        )
+    left_out = [each for each in held if each not in marked]
+    for student in left_out:
+        del handed_in[student]
+    return [f"{each} has no score yet, and is left out." for each in left_out]
+
+
+def has_manual_marks(submission: Any) -> bool:
+    return any(
+        any(grade.manual_score is not None or grade.extra_credit for grade in notebook.grades)
+        or any(comment.manual_comment for comment in notebook.comments)
+        for notebook in submission.notebooks
+    )
+
+
+def write_receipt(result: Result, submitted: Path, place: Path, write: Write) -> None:
+    """`nbgrader release_feedback` opens both files, and files the page under the secret."""
+    stamp = f"{result.submitted:%Y-%m-%d %H:%M:%S.%f} UTC" if result.submitted else ""
+    write(place / "timestamp.txt", stamp.encode())
+    secret = submitted / SECRET
+    if secret.is_file() and not secret.is_symlink():
+        write(place / SECRET, secret.read_bytes())
+    elif not (place / SECRET).exists():
+        write(place / SECRET, secrets.token_hex(32).encode())
 
 
 def is_folder_name(student: str) -> bool:

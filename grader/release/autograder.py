@@ -24,7 +24,7 @@ def results(root: Path) -> dict[str, Any]:
         submission = Submission("you", read_code(list(list_folder(root / "submission")), None))
         notes = read_answer(submission, assignment)[1].notes
     except NotASubmission as error:
-        return {"score": 0, "output": f"Not graded, so hand in again. {error}"}
+        return {"tests": [], "output": f"Not graded, so hand in again. {error}"}
     tests, megabytes = [], min(assignment.settings.megabytes, 512)  # The container has 768.
     for seed in (None, int((root / "source/seed").read_bytes())):
         setup = Setup(assignment, seed, confine.available(), user="nobody", megabytes=megabytes)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from grader.core.errors import UserError
+from grader.intake.entries import readable
 from grader.output import sheets
 from grader.output.bundle import feedback_zip
 from grader.output.gradebook import fill_gradebook
@@ -50,21 +51,20 @@ def export_file(
     return finish(outcome, [*notes, f"Wrote {out}."])
 
 
-def export_nbgrader(folder: Path, course: Path) -> Outcome:
+def export_nbgrader(folder: Path, course: Path, unscored: bool = False) -> Outcome:
     with open_graded(folder) as store:
-        outcome = publish(store)
-        fill_gradebook(
+        outcome, place = publish(store), readable(str(course.resolve()))
+        filled = fill_gradebook(
             outcome.results,
             course,
             lambda result: (store.listing(result.digest), store.files(result.digest)),
             write,
+            store.state.exported.get(place, []),
+            unscored,
         )
-    notes = [
-        f"{result.student} is left for manual grading; until then nbgrader counts 0."
-        for result in outcome.results.submissions
-        if result.status == "needs attention"
-    ]
-    return finish(outcome, [*notes, f"Wrote the gradebook of {course}."])
+        store.state.exported[place] = filled.students
+        store.save()
+    return finish(outcome, [*filled.notes, f"Wrote the gradebook of {course}."])
 
 
 def finish(outcome: Outcome, notes: list[str]) -> Outcome:

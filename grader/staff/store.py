@@ -51,6 +51,8 @@ class State(Struct):
     # What was last written out.
     scores: dict[str, float | None] = {}
     pages: list[str] = []
+    # By nbgrader course: the students whom the last export wrote there.
+    exported: dict[str, list[str]] = {}
 
 
 class Entry(Struct):
