@@ -93,6 +93,7 @@ def run_probes(base, solution, user, *flags, probes=PROBES | CONTROLS):
     for name in ("secret", "spare"):
         (base / "home" / name).write_text("secret")
     environment = {"HOME": str(base / "home"), "STAFF_TOKEN": "secret"}
+    environment["XDG_STATE_HOME"] = str(base / "course" / ".state")
     environment |= {
         key: value
         for key, value in os.environ.items()
