@@ -44,7 +44,6 @@ STYLES = {
     "constant after use": f"{USES_ONE}\nONE = 1",
     "default defined later": f"def k_by_gap(eigvals, ONE=LATER):\n    return {RIGHT}\nLATER = 1",
     "constant under the main guard": f"{USES_ONE}\nif __name__ == '__main__':\n    ONE = 1\n    input()",
-    "constant that the demo reuses": f"ONE = 1\n{USES_ONE}\nfor ONE in range(9):\n    k_by_gap([2, 1])",
     "constant corrected before the demo": f"ONE = 5\n{USES_ONE}\nONE = 1\nprint(k_by_gap([2, 1]))",
     "the course's module": "import course_data\nfrom course_data import *\nONE = TEACHER_DIM // len(course_data.U)\n"
     + USES_ONE,
@@ -245,7 +244,6 @@ def test_an_import_that_is_not_allowed(grade, solution, code, seed):
         (b"", "empty"),
         (b"%PDF-1.7 ...", "PDF"),
         (b"PK\x03\x04\x00\x00", "binary"),
-        ("def fit_pca(X): pass".encode("utf-16"), "UTF-16"),
         (b'{"cells": [{"cell_type": "co', "not a readable notebook"),
         (b"print('hello')", "defines none"),
         (b"x = 1\n" * 100_000, "limit"),
@@ -276,7 +274,7 @@ def test_choosing_among_a_students_files(course, solution):
     files["d.ipynb"] = notebook(*cells_of(solution()))
     assert choose() == "b.py"
     files["e.py"] = solution().replace("+ 1", "+ 2")
-    with pytest.raises(NotASubmission, match="different answers"):
+    with pytest.raises(NotASubmission, match="different code"):
         choose()
 
 
@@ -296,7 +294,9 @@ def test_fuzzed_scripts_are_read_or_refused(course, solution, edits):
     except NotASubmission as error:
         assert str(error).startswith("s.py: ")
         return
-    lines = [each.line for each in program.invalid.values()] + [step.line for step in program.steps]
+    lines = [each.line for each in program.invalid.values()] + [
+        step.line for step in program.steps if step.node
+    ]
     assert all(1 <= line <= len(program.listing.lines) for line in lines)
 
 

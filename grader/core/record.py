@@ -92,17 +92,23 @@ class Result(Struct, omit_defaults=True):
 
 
 class Listing(Struct, frozen=True):
-    """A submission's code as numbered lines. `cells` maps a cell's first line to its number."""
+    """A submission's code as numbered lines. `cells` maps a cell's first line to its number.
+
+    Files that the graded one imports follow it, and `files` maps the first line of each to its name.
+    """
 
     lines: list[str] = []
     cells: dict[int, int] = {}
+    files: dict[int, str] = {}
 
     def place(self, line: int) -> str:
         """Say where a line is, as the student's editor counts."""
-        start = max((first for first in self.cells if first <= line), default=None)
+        top = max((first for first in self.files if first <= line), default=1)
+        file = f"{self.files[top]}, " if top in self.files else ""
+        start = max((first for first in self.cells if top <= first <= line), default=None)
         if start is None:
-            return f"line {line}"
-        return f"cell {self.cells[start]}, line {line - start + 1}"
+            return f"{file}line {line - top + 1}"
+        return f"{file}cell {self.cells[start]}, line {line - start + 1}"
 
 
 class Graded(Struct):

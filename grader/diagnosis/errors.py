@@ -6,6 +6,7 @@ import re
 
 from grader.core.course import Assignment
 from grader.diagnosis.finding import Cause
+from grader.source.imports import LIBRARIES
 from grader.worker.channel import Stopped
 from grader.worker.protocol import Raised
 from grader.worker.runner import Runner
@@ -47,8 +48,10 @@ def explain(raised: Raised, runner: Runner, veiled: bool) -> Cause:
 def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
     """Trace a name that was not found back to the statement that failed to define it."""
     program, name = runner.program, (raised.name or "")[:80]
-    if raised.kind == "ImportError" and "does not allow" in raised.text:
+    if raised.kind == "ModuleNotFoundError" and name.isidentifier():
         text = f"It uses {name}{where}, which this assignment does not allow."
+        if name not in LIBRARIES:
+            text += " If that is a file of yours, hand it in too."
         return Cause(f"imports {name}", text)
     steps = {
         each: (program.steps[index].line, failure)
@@ -65,7 +68,8 @@ def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
         if name not in steps:
             break
         line, failure = steps.pop(name)
-        start = f"It needs `{name}`, which {program.listing.place(line)} failed to set."
+        setter = program.listing.place(line) if line else "the starter's code"
+        start = f"It needs `{name}`, which {setter} failed to set."
         if isinstance(failure, Stopped):
             return Cause(failure.label, f"{start} {failure}")
         raised = failure

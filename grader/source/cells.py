@@ -1,9 +1,13 @@
 """From a file's bytes to cells of text. A script is one cell."""
 
+import contextlib
+import io
 import json
 import re
 import textwrap
+import tokenize
 from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
@@ -14,6 +18,11 @@ MAX_CODE = 500_000
 APART = re.compile(r"\s*%%(bash|sh|script|cmd|html|javascript|js|latex|markdown|R|timeit)\b")
 # Jupyter removes these from a cell that starts with one.
 PROMPT = re.compile(r"^(>>>|In \[\d+\]:|\.\.\.(?!:)| *\.{3,}:)( |$)", re.MULTILINE)
+# Colab's export to a script turns a whole cell into comments if it starts with a magic.
+COLAB = re.compile(
+    r"^# Commented out IPython magic.*\n# %%(time|capture)\b.*\n(#.*\n?)*", re.MULTILINE
+)
+COLAB_PYLAB = re.compile(r"^# (%pylab\b)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,8 @@ class Cell:
     text: str
     number: int | None = None
     is_code: bool = True
+    # Its nbgrader grade id and its own id, those that it has.
+    labels: tuple[str, ...] = ()
 
 
 class _StoredCell(msgspec.Struct):
@@ -28,51 +39,71 @@ class _StoredCell(msgspec.Struct):
 
     cell_type: str | None = "code"
     source: str | list[str] | None = None
+    # Where version 3 of the format keeps code.
+    input: str | list[str] | None = None
+    id: Any = None
+    metadata: Any = None
+
+    def labels(self) -> tuple[str, ...]:
+        marks = self.metadata.get("nbgrader") if isinstance(self.metadata, dict) else None
+        grade_id = marks.get("grade_id") if isinstance(marks, dict) else None
+        return tuple(each for each in (grade_id, self.id) if isinstance(each, str))
 
 
 class _Notebook(msgspec.Struct):
-    cells: list[_StoredCell]
+    cells: list[_StoredCell] | None = None
+    worksheets: "list[_Notebook] | None" = None
 
 
 def read_cells(data: bytes) -> list[Cell]:
     if data.startswith(b"%PDF"):
         raise NotASubmission("It is a PDF, not a Python script or notebook.")
-    if b"\0" in data:
-        raise NotASubmission(
-            "It is not a Python script or notebook: it is a binary file, or text saved as UTF-16."
-        )
-    text = data.decode("utf-8-sig", "surrogateescape")
-    if not text.isascii():
-        text = re.sub(r"([^\x00-\x7f]+)(\\?)", _spell_out_undecodable, text)
+    text = _decode(data)
+    if "\0" in text:
+        raise NotASubmission("It is a binary file, not a Python script or notebook.")
     if not text.strip():
         raise NotASubmission("The file is empty.")
-    cells = _notebook_cells(text) if re.match(r"\s*\{", text) else [Cell(_unix_lines(text))]
+    is_notebook = re.match(r"\s*\{", text)
+    cells = _notebook_cells(text) if is_notebook else [Cell(text)]
     if sum(len(cell.text) + 1 for cell in cells if cell.is_code) > MAX_CODE:
         raise NotASubmission(f"It holds more than the limit of {MAX_CODE:,} characters of code.")
-    return cells
+    return cells if is_notebook else [Cell(_script(text))]
 
 
-def _spell_out_undecodable(run: re.Match[str]) -> str:
-    """Bytes that are not UTF-8 become one valid name, so they do no harm anywhere in the code."""
-    if not re.search("[\udc80-\udcff]", run[0]):
-        return run[0]
-    # In GBK, the second byte of a character may be that of a backslash.
-    data = run[1].encode(errors="surrogateescape")
-    return "_" + data.hex() + ("" if len(data) % 2 else run[2])
+def _decode(data: bytes) -> str:
+    """As its byte-order mark or coding line says, else as UTF-8, else as Windows saves Chinese."""
+    encodings = [json.detect_encoding(data), "gb18030"]
+    with contextlib.suppress(SyntaxError):
+        encodings.insert(1, tokenize.detect_encoding(io.BytesIO(data).readline)[0])
+    for encoding in encodings:
+        with contextlib.suppress(UnicodeError, LookupError):
+            return data.decode(encoding)
+    return data.decode("cp1252", "replace")
+
+
+def _script(text: str) -> str:
+    text = _unix_lines(text)
+    if "# Commented out IPython magic" in text:
+        text = COLAB.sub(lambda cell: re.sub(r"\n# ?", "\n", cell[0]), text)
+        text = COLAB_PYLAB.sub(r"\1", text)
+    return text if re.search(r"^[^\s#]", text, re.MULTILINE) else textwrap.dedent(text)
 
 
 def _notebook_cells(text: str) -> list[Cell]:
     try:
-        stored = msgspec.convert(json.loads(text), _Notebook).cells
+        notebook = msgspec.convert(json.loads(text), _Notebook)
     except (ValueError, RecursionError) as error:
         raise NotASubmission(f"It is not a readable notebook: {error}.") from None
+    if notebook.cells is None and not notebook.worksheets:
+        raise NotASubmission("It is not a readable notebook: it has no cells.")
+    stored = [cell for part in notebook.worksheets or [notebook] for cell in part.cells or []]
     cells = []
     for number, cell in enumerate(stored, 1):
-        source = "".join(cell.source or "").encode(errors="replace").decode()
+        source = "".join(cell.source or cell.input or "").encode(errors="replace").decode()
         source = textwrap.dedent(_unix_lines(source))
         source = PROMPT.sub("", source) if PROMPT.match(source) else source
-        is_text = cell.cell_type in ("markdown", "raw") or APART.match(source)
-        cells.append(Cell(source, number, not is_text))
+        is_text = cell.cell_type in ("markdown", "raw", "heading") or APART.match(source)
+        cells.append(Cell(source, number, not is_text, cell.labels()))
     return cells
 
 

@@ -1,5 +1,6 @@
-"""Which assignment a file answers, and which of a student's files is the answer."""
+"""Which assignment a file answers, and which of a student's files may be the answer."""
 
+import ast
 import re
 from collections.abc import Iterable
 
@@ -7,77 +8,177 @@ from grader.core.course import Assignment
 from grader.core.errors import NotASubmission, UserError
 from grader.core.record import Submission
 from grader.source.cells import Cell, read_cells
+from grader.source.modules import module_name
 from grader.source.program import FILENAME, Program, read_program
+from grader.source.syntax import TooMuchCode, Work
+
+MAX_CANDIDATES = 4
+# Characters of code in all of a submission's files, whether or not they are ever parsed.
+MAX_TEXT = 10_000_000
 
 
-def _mentioned(cells: list[Cell], assignment: Assignment) -> set[str]:
-    """The assignment's functions that the text seems to define, valid Python or not."""
-    names = "|".join(assignment.settings.functions)
-    pattern = re.compile(rf"^[ \t]*def +({names})\b|^({names}) *=", re.MULTILINE)
+def mentioned(cells: list[Cell], assignment: Assignment) -> set[str]:
+    """The graded names that the text seems to define, valid Python or not."""
+    names = "|".join(map(re.escape, assignment.settings.functions))
+    # An exported cell is a string, with its line ends spelt out.
+    defines = rf"""(?:^|\\n|['"])[^\S\n]{{0,40}}(?:async +)?(?:def|class) +({names})\b"""
+    pattern = re.compile(rf"{defines}|^({names}) *[=:,]", re.MULTILINE)
     return {"".join(found) for cell in cells for found in pattern.findall(cell.text)}
 
 
-def identify(stem: str, cells: list[Cell], assignments: Iterable[Assignment]) -> Assignment:
-    """The assignment whose functions the file holds. Its name settles a doubt."""
-    found = {each: _mentioned(cells, each) for each in assignments}
-    named = [each for each in found if each.name in stem]
+def identify(path: str, cells: list[Cell], assignments: Iterable[Assignment]) -> Assignment:
+    """The assignment whose functions the file holds, beside any copied from earlier ones."""
+    found = {each: mentioned(cells, each) for each in assignments}
+    text = "\n".join(cell.text for cell in cells)
+
+    def likelihood(assignment: Assignment) -> tuple[bool, bool, float, int]:
+        names = found[assignment]
+        heads = (rf"def {name}\(([^)]*)" for name in names)
+        written = {
+            word
+            for head in heads
+            for each in re.findall(head, text)
+            for word in re.findall(r"\w+", each)
+        }
+        asked = {word for name in names for word in assignment.parameters.get(name, [])}
+        return (
+            assignment.name in path,
+            assignment.settings.title in text,
+            len(names) / len(assignment.settings.functions),
+            len(asked & written) - len(asked - written),
+        )
+
     candidates = [
         each
         for each, names in found.items()
-        if names and not any(names < others for others in found.values())
-    ]
-    best = [each for each in candidates if each in named] or candidates or named
-    if len(best) == 1:
-        return best[0]
-    if not best:
+        if names and (each.name in path or not any(names < others for others in found.values()))
+    ] or [each for each in found if each.name in path]
+    if not candidates:
         raise NotASubmission("It defines no function of any assignment. See `grader list`.")
-    options = " or ".join(each.name for each in best)
-    raise UserError(f"This could be {options}. Say which with --assignment.")
+    if len(candidates) > 1:
+        most = max(map(likelihood, candidates))
+        candidates = [each for each in candidates if likelihood(each) == most]
+    if len(candidates) > 1:
+        options = " or ".join(each.name for each in candidates)
+        raise UserError(f"This could be {options}. Say which with --assignment.")
+    return candidates[0]
 
 
 def read_answer(
     submission: Submission, assignment: Assignment, filename: str = FILENAME
 ) -> tuple[str, Program]:
-    """The file that attempts the most functions. A tie between different code is ambiguous."""
-    programs, problems = {}, []
-    for name, data in sorted(submission.files.items()):
-        try:
-            programs[name] = _read(read_cells(data), assignment, filename)
-        except NotASubmission as error:
-            problems.append(f"{name}: {error}")
-    if not programs:
-        raise NotASubmission(" ".join(problems[:3]) or "There is no script or notebook.")
-    most = max(map(_effort, programs.values()))
-    best = {name: program for name, program in programs.items() if _effort(program) == most}
-    if problems and not most:
-        raise NotASubmission(" ".join([*problems[:3], f"{min(best)} attempts nothing."]))
-    if len(best) > 1 and most and len(set(map(_code, best.values()))) > 1:
-        advice = "Keep only one" + (", or grade them as a class" if len(best) > 2 else "")
-        names = " and ".join([*list(best)[:3], *(["others"] if len(best) > 3 else [])])
-        raise NotASubmission(f"{names} give different answers. {advice}.")
-    name, program = next(iter(best.items()))
-    if others := [other for other in submission.files if other != name]:
-        program.notes.append(f"Graded {name}, and not {', '.join(others[:5])}.")
+    """The one file that is the answer, where there is no grader at hand to compare several."""
+    candidates = read_candidates(submission, assignment, filename)
+    (name, program), *others = candidates.items()
+    if rivals := [other for other, each in others if effort(each) == effort(program)]:
+        raise NotASubmission(f"{name} and {rivals[0]} hold different code. Keep only one.")
     return name, program
 
 
-def _read(cells: list[Cell], assignment: Assignment, filename: str) -> Program:
-    program, graded = read_program(cells, assignment, filename), assignment.settings.functions
-    if len(program.functions) < len(graded):
-        own = _mentioned(cells, assignment) | set(program.functions)
-        found = {other.name: _mentioned(cells, other) for other in assignment.siblings}
-        if others := [name for name in sorted(found) if own < found[name]]:
-            other = max(others, key=lambda name: len(found[name]))
-            raise NotASubmission(f"It answers {other}, not {assignment.name}.")
-        if not own:
-            raise NotASubmission(f"It defines none of {', '.join(graded)}.")
-    return program
+def read_candidates(
+    submission: Submission, assignment: Assignment, filename: str = FILENAME
+) -> dict[str, Program]:
+    """The files that may be the answer, no two with the same code. The fullest comes first."""
+    files, problems = _open(submission)
+    names = [
+        name for name, cells in files.items() if len(files) == 1 or mentioned(cells, assignment)
+    ]
+    programs, work = {}, Work()
+    for name in names or files:
+        beside = {
+            other: cells
+            for other, cells in files.items()
+            if module_name(other) != module_name(name)
+        }
+        try:
+            program = read_program(files[name], assignment, filename, beside, work)
+            programs[name] = _answering(program, files[name], assignment)
+        except TooMuchCode as error:
+            raise NotASubmission(f"{name}: {error}") from None
+        except NotASubmission as error:
+            problems[name] = f"{name}: {error}"
+    if not programs:
+        raise NotASubmission(
+            " ".join([*problems.values()][:3]) or "There is no script or notebook."
+        )
+    ranked = sorted(programs, key=lambda name: -effort(programs[name]))
+    imported = {module for program in programs.values() for module in program.modules}
+    if not effort(programs[ranked[0]]):
+        if unread := [text for name, text in problems.items() if module_name(name) not in imported]:
+            raise NotASubmission(" ".join([*unread[:3], f"{ranked[0]} attempts nothing."]))
+        ranked = ranked[:1]
+    distinct: dict[object, str] = {}
+    for name in ranked:
+        if len(ranked) == 1 or (effort(programs[name]) and not _is_part(name, programs)):
+            distinct.setdefault(len(ranked) == 1 or _code(programs[name]), name)
+    chosen = list(distinct.values()) or ranked[:1]
+    if len(chosen) > MAX_CANDIDATES:
+        raise NotASubmission(
+            f"{', '.join(chosen[:3])} and others give different answers. "
+            "Keep only one, or grade them as a class."
+        )
+    for name in chosen:
+        programs[name].notes += _file_notes(name, programs[name], submission)
+    return {name: programs[name] for name in chosen}
 
 
-def _effort(program: Program) -> int:
+def effort(program: Program) -> int:
+    """How many of the graded names it attempts."""
     return len({*program.attempted(), *program.invalid} - set(program.others))
 
 
-def _code(program: Program) -> frozenset[str]:
-    spans = (each.span for each in program.functions.values())
-    return frozenset("\n".join(program.listing.lines[first - 1 : last]) for first, last in spans)
+def _open(submission: Submission) -> tuple[dict[str, list[Cell]], dict[str, str]]:
+    files, problems, size = {}, {}, 0
+    for name, data in sorted(submission.files.items()):
+        try:
+            files[name] = read_cells(data)
+            size += sum(len(cell.text) + 100 for cell in files[name])
+        except NotASubmission as error:
+            problems[name] = f"{name}: {error}"
+        if size > MAX_TEXT:
+            raise NotASubmission(f"Its files pass the limit of {MAX_TEXT:,} characters of text.")
+    return files, problems
+
+
+def _answering(program: Program, cells: list[Cell], assignment: Assignment) -> Program:
+    """Refuse a file in which no answer at all can be found, so that it is never a silent zero."""
+    graded = assignment.settings.functions
+    if len(program.functions) == len(graded):
+        return program
+    own = mentioned(cells, assignment) | set(program.functions)
+    found = {other.name: mentioned(cells, other) for other in assignment.siblings}
+    if others := [name for name in sorted(found) if own < found[name]]:
+        other = max(others, key=lambda name: len(found[name]))
+        raise NotASubmission(f"It answers {other}, not {assignment.name}.")
+    invalid = [program.invalid[name] for name in graded if name in program.invalid]
+    if not own and not invalid:
+        raise NotASubmission(f"It defines none of {', '.join(graded)}.")
+    if not program.functions and not invalid:
+        raise NotASubmission(program.why_missing(min(own)))
+    if not program.functions and len(invalid) == len(graded) > 1:
+        place, reason = program.listing.place(invalid[0].line), invalid[0].reason
+        raise NotASubmission(f"None of its functions is valid Python. At {place}: {reason}.")
+    return program
+
+
+def _is_part(name: str, programs: dict[str, Program]) -> bool:
+    """Another file imports this one, and attempts all that it does."""
+    attempted = set(programs[name].attempted())
+    return any(
+        module_name(name) in each.modules and attempted <= set(each.attempted())
+        for each in programs.values()
+    )
+
+
+def _code(program: Program) -> tuple[object, ...]:
+    """Equal for two files that run the same statements, whatever their comments and layout."""
+    return tuple(ast.dump(step.node) for step in program.steps if step.node)
+
+
+def _file_notes(name: str, program: Program, submission: Submission) -> list[str]:
+    used = [
+        each for each in submission.files if each != name and module_name(each) in program.modules
+    ]
+    unused = [each for each in submission.files if each != name and each not in used]
+    notes = [f"It imports {', '.join(used[:5])}, which must be handed in with it."] if used else []
+    return notes + ([f"Graded {name}, and not {', '.join(unused[:5])}."] if unused else [])

@@ -1,8 +1,10 @@
-"""Telling a student which parts of their file were left out."""
+"""Telling a student how their file was read, and which parts of it were left out."""
+
+from collections.abc import Iterator
 
 from grader.core.record import Listing
-from grader.source.needs import DEFINITIONS, Statement
-from grader.source.syntax import Parser, does_nothing
+from grader.source.modules import Modules
+from grader.source.statements import does_nothing
 
 MAX_NOTES = 12
 
@@ -13,14 +15,44 @@ def places(listing: Listing, lines: list[int]) -> str:
     return "; ".join(map(listing.place, lines[:MAX_NOTES])) + more
 
 
-def skipped(listing: Listing, parser: Parser, unused: list[Statement]) -> list[str]:
-    notes = [
-        f"Skipped a statement with a syntax error at {listing.place(each.line)}: {each.reason}."
-        for each in parser.invalid[:MAX_NOTES]
+def about(modules: Modules) -> list[str]:
+    return [*_set_again(modules), *_skipped(modules)]
+
+
+def _set_again(modules: Modules) -> Iterator[str]:
+    main, place = modules.main, modules.listing.place
+    repeated = [
+        (name, copies[-1].node.lineno)
+        for name in sorted(main.defined)
+        if len(
+            copies := [e for e in main.needs.binders(name) if e in main.needed and e.is_definition]
+        )
+        > 1
     ]
+    for name, line in repeated[:MAX_NOTES]:
+        yield f"`{name}` is defined more than once. The last counts: {place(line)}."
+    for name in modules.starter.constants:
+        changed = (
+            e for e in main.own if name in e.names.binds and not main.starter.is_unchanged(e)
+        )
+        if first := next(changed, None):
+            yield f"`{name}` is graded at the starter's value, whatever {place(first.node.lineno)} sets."
+
+
+def _skipped(modules: Modules) -> Iterator[str]:
+    listing, parser, main = modules.listing, modules.parser, modules.main
+    for each in parser.invalid[:MAX_NOTES]:
+        yield f"Skipped a statement with a syntax error at {listing.place(each.line)}: {each.reason}."
     if parser.commands:
-        notes.append(f"Skipped notebook and shell commands: {places(listing, parser.commands)}.")
-    nodes = [each.node for each in unused if not isinstance(each.node, DEFINITIONS)]
-    if lines := [node.lineno for node in nodes if not does_nothing(node)]:
-        notes.append(f"Skipped code that no graded function needs: {places(listing, lines)}.")
-    return notes
+        yield f"Skipped notebook and shell commands: {places(listing, parser.commands)}."
+    ran = {each.node.lineno for each in main.needed if not each.is_given}
+    lines = [
+        each.node.lineno
+        for each in main.own
+        if each.node.lineno not in ran
+        and not (each.is_definition or does_nothing(each.node))
+        and each.names.binds.isdisjoint(modules.starter.names)
+        and "grader" not in each.names.binds | each.names.now.reads
+    ]
+    if lines:
+        yield f"Skipped code that no graded function needs: {places(listing, lines)}."

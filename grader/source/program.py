@@ -1,36 +1,46 @@
-"""A submission as the steps that define its graded functions."""
+"""A submission as the steps that define its graded names."""
 
 import __future__
 
 import ast
-import builtins
 import difflib
 import functools
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import CodeType
 
 from grader.core.course import Assignment
 from grader.core.errors import NotASubmission
 from grader.core.record import Listing
-from grader.source import notes
-from grader.source.cells import MAX_CODE, Cell
-from grader.source.needs import DEFINITIONS, Needs, Rank, Statement, statements
-from grader.source.syntax import Invalid, Parser, does_nothing, explain
+from grader.source import guards, notes
+from grader.source.cells import Cell
+from grader.source.imports import original_name
+from grader.source.modules import Module, Modules
+from grader.source.names import FUNCTIONS
+from grader.source.outside import Outside, outside_names
+from grader.source.statements import Statement
+from grader.source.syntax import Invalid, Work, explain
 
 FILENAME = "<submission>"
-MAX_STATEMENTS = 2000
+GIVEN = "<starter>"
 
 
 @dataclass(frozen=True)
 class Step:
+    """One top-level statement. Those that the student did not write have the line 0."""
+
     code: CodeType
     line: int
     binds: set[str]
     # Whether it calls or loops, and so may take long.
     computes: bool
+    node: ast.stmt | None = None
+    # Compiles another node the way that this one was compiled.
+    build: Callable[[ast.stmt], CodeType] | None = None
+    # Demo code, which runs only because it might change something that the functions use.
+    is_demo: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,7 @@ class Definition:
     # Its parameters, where it is a plain `def`, and the student's own functions that it reaches.
     parameters: list[str]
     uses: set[str]
+    outside: list[Outside] = field(default_factory=list)
 
 
 @dataclass
@@ -52,6 +63,8 @@ class Program:
     # Functions of other names, where a missing one may be found.
     others: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The student's other files that it imports, by module name.
+    modules: list[str] = field(default_factory=list)
 
     def attempted(self) -> list[str]:
         return [name for name, found in self.functions.items() if not found.is_stub]
@@ -66,135 +79,100 @@ class Program:
         return f"The file does not define `{name}`."
 
 
-def read_program(cells: list[Cell], assignment: Assignment, filename: str = FILENAME) -> Program:
+def read_program(
+    cells: list[Cell],
+    assignment: Assignment,
+    filename: str = FILENAME,
+    beside: Mapping[str, list[Cell]] | None = None,
+    work: Work | None = None,
+) -> Program:
+    """`beside` holds the student's other files by name, which this one may import."""
     with warnings.catch_warnings(action="ignore"):
         try:
-            return _read(cells, assignment, filename)
+            return _read(Modules(cells, assignment, beside or {}, work), assignment, filename)
         except RecursionError:
             raise NotASubmission("Its code is nested too deeply to be read.") from None
 
 
-def _read(cells: list[Cell], assignment: Assignment, filename: str) -> Program:
-    graded, parser = assignment.settings.functions, Parser()
-    program = Program(Listing([], {}), filename)
-    own: list[Statement] = []
-    for cell in filter(_holds_code, cells):
-        lines, before = cell.text.removesuffix("\n").split("\n"), len(program.listing.lines)
-        own += statements(parser.parse(lines, before), Rank.CODE if cell.is_code else Rank.ASIDE)
-        program.listing.lines.extend(lines)
-        if cell.number is not None:
-            program.listing.cells[before + 1] = cell.number
-    if len(own) > MAX_STATEMENTS:
-        raise NotASubmission(
-            f"It has more than the limit of {MAX_STATEMENTS} top-level statements."
-        )
-
-    given = _given(assignment.starter)
-    needs = Needs([*given, *own], graded)
-    defined = {
-        name for each in own if isinstance(each.node, DEFINITIONS) for name in each.names.binds
-    }
-    needed: set[Statement] = set()
+def _read(modules: Modules, assignment: Assignment, filename: str) -> Program:
+    program, graded = Program(modules.listing, filename), assignment.settings.functions
+    program.modules = [each.name for each in modules.imported if each.needed]
+    program.steps.append(_setup(modules, assignment))
+    is_guarded = modules.may_meet_stand_ins()
+    for module in [*modules.imported, modules.main]:
+        program.steps += _steps(module, modules, filename, is_guarded)
+    program.invalid = {each.name: each for each in modules.parser.invalid if each.name}
+    refused = {each.span for each in program.invalid.values()}
     for name in graded:
-        if binders := needs.binders(name):
-            uses, chosen = needs.of(name)
-            needed |= chosen
-            program.functions[name] = _definition(binders, (uses & {*defined, *graded}) - {name})
-    for name in sorted(defined):
-        copies = [s for s in needs.binders(name) if s in needed and isinstance(s.node, DEFINITIONS)]
-        if len(copies) > 1:
-            place = program.listing.place(copies[-1].node.lineno)
-            program.notes.append(f"`{name}` is defined more than once. The last counts: {place}.")
-    for each in [
-        *_course_modules(assignment, program.listing),
-        *_shadowed_builtins(needed),
-        *(each for each in given if each in needed),
-    ]:
-        _compile(each, program, parser, "<starter>")
-    for each in filter(needed.__contains__, own):
-        _compile(each, program, parser, filename)
-
-    program.others = sorted(defined - set(graded))
-    program.invalid = {each.name: each for each in parser.invalid if each.name}
-    expected = {name for each in given for name in each.names.binds}
-    unused = [
-        each
-        for each in own
-        if each not in needed
-        and not each.names.binds & expected
-        and "grader" not in each.names.binds | each.names.calls
-    ]
-    program.notes += notes.skipped(program.listing, parser, unused)
+        if (found := _definition(name, modules.main, modules)) and found.span not in refused:
+            program.functions[name] = found
+    program.others = sorted({*modules.main.defined, *program.invalid} - set(graded))
+    program.notes = notes.about(modules)
     return program
 
 
-def _holds_code(cell: Cell) -> bool:
-    """A text cell counts if it is Python through and through: its type was changed by accident."""
-    if cell.is_code or len(cell.text) > MAX_CODE // 10:
-        return cell.is_code and bool(cell.text.strip())
-    if not re.search(r"^(def |class |import |from |@|\w+ *=)", cell.text, re.MULTILINE):
-        return False
-    parser = Parser()
-    parser.parse(cell.text.split("\n"), 0)
-    return not parser.invalid
-
-
-@functools.cache
-def _given(starter: str) -> list[Statement]:
-    """The starter's imports, constants and helpers, for a student who deleted them."""
-    body = [node for node in ast.parse(starter).body if not _is_stub(node)]
-    return list(statements(body, Rank.STARTER))
-
-
-def _course_modules(assignment: Assignment, listing: Listing) -> Iterator[Statement]:
-    """Make those importable that the student mentions. The worker cannot read their files."""
+def _setup(modules: Modules, assignment: Assignment) -> Step:
+    """Name the module, and hand over those that the worker cannot import from files."""
+    own = {each.name: sorted(each.callables()) for each in modules.imported}
+    lines = [f"__prepare__({assignment.module!r}, {sorted(modules.main.callables())}, {own})"]
     for name, text in assignment.modules.items():
-        if any(name in line for line in listing.lines):
-            yield from statements(ast.parse(f"__provide__({name!r}, {text!r})").body, Rank.STARTER)
+        if any(name in line for line in modules.listing.lines):
+            lines.append(f"__provide__({name!r}, {text!r})")
+    return Step(_compile_given("\n".join(lines)), 0, set(), False)
 
 
-def _shadowed_builtins(needed: set[Statement]) -> Iterator[Statement]:
-    """Bind those that the functions call, so that demo code such as `sum = 0` cannot take them."""
-    called = {name for each in needed for name in each.names.later_calls}
-    for name in sorted({name for each in needed for name in each.names.binds & called}):
-        if hasattr(builtins, name):
-            yield from statements(ast.parse(f"from builtins import {name}").body, Rank.STARTER)
+@functools.lru_cache(256)
+def _compile_given(text: str) -> CodeType:
+    return compile(text, GIVEN, "exec", dont_inherit=True)
 
 
-def _definition(binders: list[Statement], uses: set[str]) -> Definition:
-    nodes = [each.node for each in binders]
-    last = next((node for node in reversed(nodes) if isinstance(node, DEFINITIONS)), nodes[-1])
-    if _is_stub(last):
-        last = nodes[-1]
-    parameters = [each.arg for each in last.args.args] if isinstance(last, ast.FunctionDef) else []
-    return Definition(_span(last), _is_stub(last), parameters, uses)
+def _steps(module: Module, modules: Modules, filename: str, is_guarded: bool) -> Iterator[Step]:
+    flags = __future__.annotations.compiler_flag if module.postpones_annotations else 0
+
+    def build(node: ast.stmt, filename: str = filename) -> CodeType:
+        tree = ast.Module([guards.guard(node) if is_guarded else node], [])
+        code: CodeType = compile(tree, filename, "exec", flags, dont_inherit=True)
+        # The name tells the worker in which module to run it.
+        return code.replace(co_name=module.name) if module.name else code
+
+    for each in module.in_order():
+        node, binds, now = each.node, each.names.binds, each.names.now
+        computes = not each.is_definition and not each.is_import and not each.is_literal
+        computes |= bool(now.calls)
+        if each.is_given:
+            yield Step(build(node, GIVEN), 0, binds, computes)
+            continue
+        try:
+            code = build(node)
+        except SyntaxError as error:
+            line = error.lineno or node.lineno
+            invalid = Invalid(min(binds, default=None), each.span, line, explain(error))
+            modules.parser.invalid.append(invalid)
+        else:
+            yield Step(code, node.lineno, binds, computes, node, build, each in module.optional)
 
 
-def _is_stub(node: ast.stmt) -> bool:
-    """A function that has only a docstring, `pass`, `...` or `raise NotImplementedError`."""
-    return isinstance(node, ast.FunctionDef) and all(
-        does_nothing(each)
-        or (isinstance(each, ast.Raise) and "NotImplemented" in ast.unparse(each))
-        for each in node.body
+def _definition(name: str, module: Module, modules: Modules, depth: int = 0) -> Definition | None:
+    binders = module.needs.binders(name)
+    if not binders:
+        return None
+    last = _answer(binders, module)
+    if isinstance(last.node, ast.ImportFrom) and depth < len(modules.imported):
+        for other in modules.imported:
+            if other.name == last.node.module:
+                return _definition(original_name(last.node, name), other, modules, depth + 1)
+    reached = module.needs.reach(name)
+    is_extended = any(name in each.names.now.changes for each in module.needs.users(name))
+    return Definition(
+        last.span,
+        module.starter.is_stub(last) and not (is_extended and not isinstance(last.node, FUNCTIONS)),
+        [each.arg for each in last.node.args.args] if isinstance(last.node, FUNCTIONS) else [],
+        (reached & {*module.defined, *module.starter.graded}) - {name},
+        outside_names(reached, module),
     )
 
 
-def _span(node: ast.stmt) -> tuple[int, int]:
-    return node.lineno, node.end_lineno or node.lineno
-
-
-def _compile(statement: Statement, program: Program, parser: Parser, filename: str) -> None:
-    node, binds = statement.node, statement.names.binds
-    try:
-        flags = __future__.annotations.compiler_flag
-        code = compile(ast.Module([node], []), filename, "exec", flags, dont_inherit=True)
-    except SyntaxError as error:
-        name = min(binds, default=None)
-        parser.invalid.append(
-            Invalid(name, _span(node), error.lineno or node.lineno, explain(error))
-        )
-        if name in program.functions and program.functions[name].span == _span(node):
-            del program.functions[name]
-    else:
-        computes = bool(statement.names.calls) or isinstance(node, ast.For | ast.While)
-        program.steps.append(Step(code, node.lineno, binds, computes))
+def _answer(binders: list[Statement], module: Module) -> Statement:
+    """The last `def` or `class`, though later code may wrap it."""
+    last = next((each for each in reversed(binders) if each.is_definition), binders[-1])
+    return binders[-1] if module.starter.is_stub(last) else last

@@ -1,7 +1,6 @@
 """Parse as much of a cell as can be parsed, so that a syntax error costs only its statement."""
 
 import ast
-import contextlib
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -9,11 +8,17 @@ from dataclasses import dataclass
 
 from grader.core.errors import NotASubmission
 
-# Characters that one file may send through the parser, over all attempts.
+# Characters that one submission may send through the parser: in all, and in valid code.
 MAX_WORK = 10_000_000
+MAX_PARSED = 1_500_000
+# Blank lines before a cell are the quickest way to number its lines, until there are this many.
+MAX_PADDING = 2000
+# Spaces that come with code copied from a web page or typed in Chinese, and their widths.
+ODD_SPACES = str.maketrans({"\xa0": " ", "\u3000": "  ", "\u200b": "", "\ufeff": ""})
+INDENT = re.compile(r"^[\s\u200b\ufeff]+")
 STARTS_STATEMENT = re.compile(r"(?![\s#)\]}]|(else|elif|except|finally)\b).")
 NOTEBOOK_COMMAND = re.compile(
-    r"(\s*)(%%?[a-zA-Z]|![^=]|[\w, ]+=\s*[!%]|(pip3?|conda) \w|\?|[\w.]+\?+\s*$)"
+    r"(\s*)(%%?[a-zA-Z]|![^=]|[\w, ]+=\s*[!%]|(pip3?|conda|cd|ls) [\w/.~-]|\?|[\w.]+\?+\s*$)"
 )
 STRAY = re.compile(r"[ \xa0\u3000]{1,3}((def|class) |(?!.*\breturn\b)\S)", re.DOTALL)
 DEFINES = re.compile(r"^\s*(?:def|class)\s+(\w+)|^(\w+)\s*=(?!=)", re.MULTILINE)
@@ -29,13 +34,31 @@ class Invalid:
     reason: str
 
 
+@dataclass
+class Work:
+    """What has been spent on reading one submission, over all its files."""
+
+    attempted: int = 0
+    parsed: int = 0
+
+    def check(self) -> None:
+        if self.attempted > MAX_WORK:
+            raise TooMuchCode("It has too many syntax errors to be read as Python.")
+        if self.parsed > MAX_PARSED:
+            raise TooMuchCode(f"Its files pass the limit of {MAX_PARSED:,} characters of code.")
+
+
+class TooMuchCode(NotASubmission):
+    """The whole submission is refused, whichever file was being read."""
+
+
 class Parser:
     """Parses the cells of one file. Line numbers run on from cell to cell."""
 
-    def __init__(self) -> None:
+    def __init__(self, work: Work | None = None) -> None:
         self.invalid: list[Invalid] = []
         self.commands: list[int] = []
-        self._work = 0
+        self.work = work or Work()
 
     def parse(self, lines: list[str], before: int) -> list[ast.stmt]:
         try:
@@ -44,14 +67,18 @@ class Parser:
             return list(self._one_by_one(lines, before))
 
     def _attempt(self, lines: list[str], before: int) -> list[ast.stmt]:
-        text = "\n" * before + "\n".join(lines) + "\n"
-        self._work += len(text) + 200
-        if self._work > MAX_WORK:
-            raise NotASubmission("It has too many syntax errors to be read as Python.")
+        text, shift = "\n".join(lines) + "\n", before if before > MAX_PADDING else 0
+        self.work.attempted += len(text) + 200
+        self.work.check()
         try:
-            return ast.parse(text).body
+            module = ast.parse("\n" * (before - shift) + text)
+        except SyntaxError as error:
+            error.lineno = (error.lineno or 0) + shift
+            raise
         except (RecursionError, MemoryError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds a null character") from None
+        self.work.parsed += len(text)
+        return (ast.increment_lineno(module, shift) if shift else module).body
 
     def _one_by_one(self, lines: list[str], before: int) -> Iterator[ast.stmt]:
         bounds = [*_statement_starts(lines), len(lines)]
@@ -87,8 +114,10 @@ class Parser:
                     lines = [line.expandtabs(4) for line in lines]
                 elif lines[row].isspace():
                     lines[row] = ""
-                elif timed := re.match(r"(\s*)%time +(.*)", lines[row]):
-                    lines[row] = timed[1] + timed[2]
+                elif "non-printable" in error.msg and (plain := _respaced(lines, row)) != lines:
+                    lines = plain
+                elif (python := _as_python(lines[row])) != lines[row]:
+                    lines[row] = python
                 elif command := NOTEBOOK_COMMAND.match(lines[row]):
                     lines[row] = command[1] + "pass"
                     commands.append(before + row + 1)
@@ -104,6 +133,22 @@ class Parser:
         line = min(max(error.lineno or 0, span[0]), span[1])
         name = defines and (defines[1] or defines[2])
         self.invalid.append(Invalid(name, span, line, explain(error)))
+
+
+def _respaced(lines: list[str], row: int) -> list[str]:
+    """With ordinary spaces in every indentation, and in all of one row."""
+    plain = [INDENT.sub(lambda indent: indent[0].translate(ODD_SPACES), line) for line in lines]
+    plain[row] = plain[row].translate(ODD_SPACES)
+    return plain
+
+
+def _as_python(line: str) -> str:
+    """The magics that define names."""
+    line = re.sub(r"^(\s*)%time +", r"\1", line)
+    line = re.sub(r"^(\s*)%pylab\b.*", r"\1from pylab import *", line)
+    return re.sub(
+        r"^%run +(?:-i +)?(?:\./)?([^\W\d]\w*)(\.py|\.ipynb)?\s*$", r"from \1 import *", line
+    )
 
 
 def _stray(lines: list[str], before: int, error: SyntaxError) -> int:
@@ -123,23 +168,6 @@ def _statement_starts(lines: list[str]) -> Iterator[int]:
             previous = line
 
 
-def exported_cell(node: ast.stmt) -> list[ast.stmt]:
-    """The code of a `%%time` cell or the like, which exporting a notebook turns into a string."""
-    match node:
-        case ast.Expr(
-            ast.Call(
-                ast.Attribute(attr="run_cell_magic"),
-                [ast.Constant("time" | "capture"), _, ast.Constant(str(text))],
-            )
-        ):
-            with contextlib.suppress(SyntaxError, ValueError, MemoryError):
-                cell = ast.parse(text)
-                for each in ast.walk(cell):
-                    ast.copy_location(each, node)
-                return cell.body
-    return []
-
-
 def explain(error: SyntaxError) -> str:
     """Python's message, except for characters that only look like the right ones."""
     if not (code := re.search(r"invalid .*character.*U\+([0-9A-F]{4})", error.msg)):
@@ -152,8 +180,3 @@ def explain(error: SyntaxError) -> str:
     advice = f"type `{twin}` instead" if twin.isascii() and twin.strip() else "retype it"
     article = "an" if name[0] in "aeio" else "a"
     return f"`{char}` is {article} {name}; with the keyboard in English mode, {advice}"
-
-
-def does_nothing(node: ast.stmt) -> bool:
-    is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
-    return is_constant or isinstance(node, ast.Pass)

@@ -10,47 +10,90 @@ from typing import Any
 import numpy as np
 
 from grader.core import draws, plain
+from grader.worker import standins
 from grader.worker.protocol import Raised, Reply
+
+# What `from pylab import *` gives besides plotting. It leaves Python's own max, min and so on.
+PYLAB = """
+from numpy import *
+from numpy.fft import *
+from numpy.random import *
+from numpy.linalg import *
+from builtins import abs, bool, bytes, max, min, pow, round
+import datetime, numpy, numpy as np, numpy.ma as ma, matplotlib, matplotlib as plt
+def __getattr__(name):
+    return getattr(plt, name)
+"""
 
 
 class Interpreter:
     def __init__(self, imports: Iterable[str], reply_bytes: int = 1 << 20):
-        allowed = {*imports, *sys.stdlib_module_names}
-        provided: dict[str, ModuleType] = {}
-
-        def provide(name: str, text: str) -> None:
-            provided[name] = ModuleType(name)
-            exec(text, vars(provided[name]))
-
-        def guarded_import(name: str, *args: Any, **kwargs: Any) -> ModuleType:
-            if name in provided:
-                return provided[name]
-            if (package := name.partition(".")[0]) not in allowed:
-                raise ImportError(f"this assignment does not allow {package}", name=package)
-            return __import__(name, *args, **kwargs)
-
-        module = sys.modules["submission"] = ModuleType("submission")
-        self.names: dict[str, Any] = vars(module)
-        self.names["__file__"] = "submission.py"
-        self.names["__builtins__"] = {
+        self._allowed = {*imports, *sys.stdlib_module_names}
+        # The course's modules and the student's other files, which are not on the disk here.
+        self._modules: dict[str, ModuleType] = {}
+        self._callables: dict[str, set[str]] = {}
+        self._builtins = {
             **vars(builtins),
-            "__import__": guarded_import,
-            "__provide__": provide,
+            **standins.BUILTINS,
+            "__import__": self._import,
+            "__prepare__": self._prepare,
+            "__provide__": self._provide,
             "exit": sys.exit,
             "quit": sys.exit,
-            "display": print,
+            "display": _display,
         }
+        self._main = self._new_module("submission")
+        self.names: dict[str, Any] = vars(self._main)
         self._reply_bytes = reply_bytes
 
     def run(self, code: CodeType) -> None:
-        """Demo code such as `k = k(x)` does not get to replace a function with its result."""
-        before = {name: self.names.get(name) for name in code.co_names}
+        """Run one step, in the module that its code is named after."""
+        names = vars(self._modules.get(code.co_name, self._main))
+        before = {name: names[name] for name in code.co_names if name in names}
+        # A script that reads its options gets their defaults.
+        argv, sys.argv = sys.argv, [names["__file__"]]
         try:
-            exec(code, self.names)
+            exec(code, names)
         finally:
-            for name, value in before.items():
-                if callable(value) and not callable(self.names.get(name)):
-                    self.names[name] = value
+            sys.argv = argv
+            for name in self._callables.get(code.co_name, set()).intersection(code.co_names):
+                old = before.get(name, self._builtins.get(name))
+                if callable(old) and not callable(names.get(name)):
+                    names[name] = old
+            for name, old in before.items():
+                if not standins.may_replace(names.get(name), old):
+                    names[name] = old
+
+    def _prepare(self, name: str, callables: list[str], others: dict[str, list[str]]) -> None:
+        """The first step calls this. `callables` are names that no plain value may take over."""
+        self._main.__name__, self._main.__file__ = name, f"{name}.py"
+        _register(self._main)
+        self._modules |= {other: self._new_module(other) for other in others}
+        self._callables = {
+            key: set(each) for key, each in {"<module>": callables, **others}.items()
+        }
+
+    def _provide(self, name: str, text: str) -> None:
+        self._modules[name] = self._new_module(name)
+        exec(text, vars(self._modules[name]))
+
+    def _new_module(self, name: str) -> ModuleType:
+        module = ModuleType(name)
+        vars(module).update(__file__=f"{name}.py", __builtins__=self._builtins)
+        _register(module)
+        return module
+
+    def _import(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        package = name.partition(".")[0]
+        if name == "pylab" and name not in self._allowed | self._modules.keys():
+            if "matplotlib" in self._allowed:
+                return __import__(name, *args, **kwargs)
+            self._provide(name, PYLAB)
+        if name in self._modules:
+            return self._modules[name]
+        if package in self._allowed or package == "mpl_toolkits" and "matplotlib" in self._allowed:
+            return __import__(name, *args, **kwargs)
+        return standins.library(package)
 
     def function(self, name: str) -> Callable[..., Any]:
         if name not in self.names:
@@ -62,6 +105,8 @@ class Interpreter:
         # One function's taste in warnings must not fail another.
         with np.errstate(), warnings.catch_warnings():
             answer = self.function(function)(*args)
+        for value in [answer, *(answer.values() if isinstance(answer, dict) else [])]:
+            standins.refuse(value)
         reply = Reply(self.pack(answer))
         for position, value in enumerate(args):
             if isinstance(value, np.random.Generator):
@@ -79,6 +124,17 @@ class Interpreter:
         return packed
 
 
+def _register(module: ModuleType) -> None:
+    """Dataclasses and pickle look a module up by its name. One that is not a student's stays."""
+    taken = sys.modules.get(module.__name__)
+    if taken is None or "__stand_in__" in getattr(taken, "__builtins__", {}):
+        sys.modules[module.__name__] = module
+
+
+def _display(*values: object, **options: object) -> None:
+    print(*values)
+
+
 def _is_still(value: Any, packed: bytes) -> bool:
     try:
         return plain.encode(value) == packed
@@ -92,6 +148,10 @@ def describe(error: BaseException, filename: str) -> Raised:
         if trace.tb_frame.f_code.co_filename == filename:
             line = trace.tb_lineno
         trace = trace.tb_next
+    if isinstance(error, standins.Unavailable):
+        cause = describe(error.cause, filename)
+        cause.line = cause.line or error.line or line
+        return cause
     kind = next(
         each for each in type(error).__mro__ if each.__module__ in ("builtins", "numpy.linalg")
     )

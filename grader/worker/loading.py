@@ -1,8 +1,12 @@
 """Starts a worker and runs a submission's top-level statements in it."""
 
+import contextlib
 import marshal
+from collections import Counter, deque
+from types import CodeType
 
-from grader.source.program import Program
+from grader.source.guards import piecewise
+from grader.source.program import Program, Step
 from grader.worker.channel import Budget, Channel, Stopped
 from grader.worker.protocol import Raised, Reply, Run
 from grader.worker.sandbox import Sandbox
@@ -10,6 +14,8 @@ from grader.worker.sandbox import Sandbox
 # After code is stopped, the rest of it gets this long in all, and this many more stops.
 SECOND_CHANCE_SECONDS = 0.2
 MAX_STOPS = 3
+# Demo code is not waited for: it is left out if it takes longer than this.
+DEMO_SECONDS = 0.15
 # Errors that may leave the process or its scratch folder unfit for the next request.
 EXHAUSTED = {
     "MemoryError": ("out of memory", "It ran out of memory. Look for a huge or growing array."),
@@ -29,42 +35,77 @@ class Loader:
 
     def load(self) -> Channel:
         """Run the steps in a new worker. One that gets the worker stopped is left out for good."""
-        stops = 0
+        stops = {False: 0, True: 0}
         while True:
             channel = self._sandbox.start()
-            if self._run_steps(
-                channel, Budget(SECOND_CHANCE_SECONDS if stops else self._seconds / 2)
-            ):
+            seconds = SECOND_CHANCE_SECONDS if stops[False] else self._seconds / 2
+            if (index := self._run_steps(channel, seconds)) is None:
                 return channel
-            stops += 1
-            stop = list(self.failed_steps.values())[-1]
+            steps, stop = self.program.steps, self.failed_steps[index]
             assert isinstance(stop, Stopped)
-            if stops == MAX_STOPS:
-                slow = [at for at, step in enumerate(self.program.steps) if step.computes]
-                self.failed_steps |= dict.fromkeys(slow, stop)
-            elif stops == 2 * MAX_STOPS:
+            is_demo = steps[index].is_demo
+            stops[is_demo] += 1
+            if stops[is_demo] == MAX_STOPS:
+                alike = (at for at in range(index, len(steps)) if steps[at].is_demo == is_demo)
+                self.failed_steps |= {at: stop for at in alike if steps[at].computes}
+            elif stops[is_demo] == 2 * MAX_STOPS:
                 raise stop
 
-    def _run_steps(self, channel: Channel, budget: Budget) -> bool:
-        """Cells may be out of order, so this goes round again as long as that finds more names."""
-        unresolved = len(self.program.steps) + 1
-        while True:
-            for index, step in enumerate(self.program.steps):
-                if isinstance(self.failed_steps.get(index), Stopped):
-                    continue
-                self.failed_steps.pop(index, None)
-                try:
-                    reply = exchange(channel, Run(marshal.dumps(step.code)), budget)
-                except Stopped as stop:
-                    self.failed_steps[index] = stop
-                    return False
-                if reply.raised:
-                    self.failed_steps[index] = reply.raised
-            errors = [each for each in self.failed_steps.values() if isinstance(each, Raised)]
-            missing = sum(each.kind == "NameError" for each in errors)
-            if not 0 < missing < unresolved:
-                return True
-            unresolved = missing
+    def _run_steps(self, channel: Channel, seconds: float) -> int | None:
+        """Returns the step that got the worker stopped, if one did.
+
+        Cells may be out of order, so a step that lacks a name waits for the one that sets it.
+        """
+        steps, failed = self.program.steps, self.failed_steps
+        budgets = {False: Budget(seconds), True: Budget(DEMO_SECONDS)}
+        pending = deque(at for at in range(len(steps)) if not isinstance(failed.get(at), Stopped))
+        unset = Counter(name for at in pending for name in steps[at].binds)
+        waiting: dict[str, list[int]] = {}
+        set_by: dict[str, int] = {}
+        last = None
+        while pending or waiting:
+            if not pending:
+                # These wait for each other.
+                pending.extend(sorted(at for each in waiting.values() for at in each))
+                waiting.clear()
+                unset.clear()
+            step = steps[index := pending.popleft()]
+            if step.binds and all(set_by.get(name, 0) > index for name in step.binds):
+                continue
+            try:
+                last, budget = step.code, budgets[step.is_demo]
+                raised = exchange(channel, Run(marshal.dumps(step.code)), budget).raised
+                failed.pop(index, None)
+                if raised:
+                    failed[index] = raised
+                    name = raised.name or ""
+                    if raised.kind == "NameError" and unset[name] > (name in step.binds):
+                        waiting.setdefault(name, []).append(index)
+                        continue
+                    if code := _piecewise(step):
+                        exchange(channel, Run(marshal.dumps(code)), budget)
+            except Stopped as stop:
+                failed[index] = stop
+                return index
+            unset.subtract(step.binds)
+            set_by |= dict.fromkeys(() if raised else step.binds, index)
+            woken = (at for name in step.binds for at in waiting.pop(name, []))
+            pending.extendleft(sorted(woken, reverse=True))
+        if last and last.co_filename != self.program.filename:
+            # The worker reports lines of the file whose code it ran last.
+            exchange(
+                channel,
+                Run(marshal.dumps(compile("", self.program.filename, "exec"))),
+                Budget(seconds),
+            )
+        return None
+
+
+def _piecewise(step: Step) -> CodeType | None:
+    if step.node and step.build and (node := piecewise(step.node)):
+        with contextlib.suppress(SyntaxError, RecursionError):
+            return step.build(node)
+    return None
 
 
 def exchange(channel: Channel, request: object, budget: Budget) -> Reply:

@@ -1,0 +1,134 @@
+"""Rewrites that keep one missing thing from taking the code around it down.
+
+They call the names that `worker.standins` puts among the student's built-ins, and keep every
+line number.
+"""
+
+import ast
+import copy
+
+from grader.source.names import DEFINITIONS, FUNCTIONS, IMPORTS, Names, parameters
+from grader.source.statements import does_nothing, placed
+
+BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+SAVES = {"save", "savez", "savetxt", "savefig", "to_csv", "mkdir", "makedirs"}
+
+
+def guard(node: ast.stmt) -> ast.stmt:
+    """Skip each statement that needs a stand-in's value, and make stand-ins of what it sets.
+
+    So a missing library is an error only where a result depends on it.
+    """
+    return _guard_block([copy.deepcopy(node)], None, False)[0]
+
+
+def saves_files(names: Names) -> bool:
+    return not SAVES.isdisjoint(names.later.attributes)
+
+
+def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) -> list[ast.stmt]:
+    """`local` holds the variables of the enclosing function, if there is one."""
+    guarded = []
+    for node in block:
+        # Both look at the statement as the student wrote it.
+        names, leaves = Names().visit(node), _leaves(node)
+        _guard_inside(node, local, in_try)
+        declares = isinstance(node, (*IMPORTS, *DEFINITIONS, ast.Global, ast.Nonlocal))
+        if declares or leaves or does_nothing(node):
+            guarded.append(node)
+            continue
+        saves = isinstance(node, ast.Expr) and not SAVES.isdisjoint(names.now.attributes)
+        errors = "(__unavailable__, OSError)" if saves and not in_try else "__unavailable__"
+        guarded.append(_skippable(node, errors, names.binds | names.now.changes & (local or set())))
+    return guarded
+
+
+def _guard_inside(node: ast.AST, local: set[str] | None, in_try: bool) -> None:
+    if isinstance(node, DEFINITIONS):
+        node.decorator_list = [_call("__decorator__", each) for each in node.decorator_list]
+        local, in_try = None, False
+    if isinstance(node, FUNCTIONS):
+        local = Names().visit(node.body).binds | {each.arg for each in parameters(node.args)}
+    for name in BLOCKS:
+        if name in ("handlers", "cases"):
+            for each in getattr(node, name, []):
+                _guard_inside(each, local, in_try)
+        elif block := getattr(node, name, None):
+            setattr(node, name, _guard_block(block, local, in_try or isinstance(node, ast.Try)))
+
+
+def _leaves(node: ast.AST, in_loop: bool = False) -> bool:
+    """Whether it may jump elsewhere, so that the code after it cannot just go on without it."""
+    if isinstance(node, ast.Break | ast.Continue):
+        return not in_loop
+    if isinstance(node, (*DEFINITIONS, ast.Lambda)):
+        return False
+    in_loop |= isinstance(node, ast.For | ast.While)
+    return isinstance(node, ast.Return | ast.Yield | ast.YieldFrom) or any(
+        _leaves(each, in_loop) for each in ast.iter_child_nodes(node)
+    )
+
+
+def _skippable(node: ast.stmt, errors: str, sets: set[str]) -> ast.stmt:
+    targets = "".join(f"{name} = " for name in sorted(sets - {"*"}))
+    (wrapper,) = placed(f"try: pass\nexcept {errors}: {targets}__stand_in__()", node)
+    assert isinstance(wrapper, ast.Try)
+    wrapper.body = [node]
+    return wrapper
+
+
+def piecewise(node: ast.stmt) -> ast.stmt | None:
+    """For a statement that failed: the same, with a stand-in for each part that fails.
+
+    The parts are defaults, annotations, the items of a container, and the statements of a class.
+    """
+    node = copy.deepcopy(node)
+    if isinstance(node, FUNCTIONS):
+        args = node.args
+        args.defaults = [_attempt(each) for each in args.defaults]
+        args.kw_defaults = [each and _attempt(each) for each in args.kw_defaults]
+        for arg in parameters(args):
+            arg.annotation = None
+        node.returns = None
+    elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+        is_one_name = isinstance(node, ast.AnnAssign) or isinstance(node.targets[0], ast.Name)
+        node.value = _attempt(node.value)
+        if isinstance(node, ast.AnnAssign):
+            node.annotation = _attempt(node.annotation)
+        elif not is_one_name:
+            return _skippable(node, "__unavailable__", Names().visit(node).binds)
+    elif isinstance(node, ast.ClassDef):
+        node.body = [_member(each) for each in node.body]
+    elif isinstance(node, ast.If):
+        node.body, node.orelse = ([*map(_member, block)] for block in (node.body, node.orelse))
+    else:
+        return None
+    return node
+
+
+def _member(node: ast.stmt) -> ast.stmt:
+    if does_nothing(node):
+        return node
+    wrapper = _skippable(node, "Exception", set())
+    assert isinstance(wrapper, ast.Try)
+    wrapper.handlers[0].body = [piecewise(node) or ast.copy_location(ast.Pass(), node)]
+    return wrapper
+
+
+def _attempt(node: ast.expr) -> ast.expr:
+    if isinstance(node, ast.Constant | ast.Starred):
+        return node
+    if isinstance(node, ast.Tuple | ast.List):
+        node.elts = [_attempt(each) for each in node.elts]
+    elif isinstance(node, ast.Dict):
+        node.values = [_attempt(each) for each in node.values]
+    elif isinstance(node, ast.Call):
+        for keyword in node.keywords:
+            keyword.value = _attempt(keyword.value)
+    no_arguments = ast.arguments([], [], None, [], [], None, [])
+    return _call("__attempt__", ast.copy_location(ast.Lambda(no_arguments, node), node))
+
+
+def _call(name: str, argument: ast.expr) -> ast.expr:
+    function = ast.copy_location(ast.Name(name, ast.Load()), argument)
+    return ast.copy_location(ast.Call(function, [argument], []), argument)

@@ -1,0 +1,139 @@
+"""Sorts imports into allowed libraries, the student's own files, and the rest."""
+
+import ast
+import builtins
+import sys
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from grader.source.names import IMPORTS, Names, bound_name
+from grader.source.statements import Statement, placed, statements
+
+# Libraries that only show things. The student's machine has them, so no fallback of theirs runs.
+SHOWS = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "tqdm", "IPython", "ipywidgets", "rich"}  # fmt: skip
+# `sklearn.utils` is no file of the student's, even if they have a utils.py.
+LIBRARIES = SHOWS | {"sklearn", "scipy", "pandas", "torch", "torchvision", "tensorflow", "keras", "jax", "numba", "statsmodels", "sympy", "google", "cv2", "PIL"}  # fmt: skip
+CATCHES_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
+
+
+class Imports:
+    def __init__(self, allowed: Collection[str], own_files: Collection[str]):
+        self._allowed, self._own = set(allowed), set(own_files)
+
+    def own_file(self, node: ast.Import | ast.ImportFrom) -> list[str]:
+        return [name for name in _modules(node) if name in self._own]
+
+    def missing(self, node: ast.Import | ast.ImportFrom) -> set[str]:
+        """The libraries that this statement gets stand-ins for."""
+        packages = {name.partition(".")[0] for name in _modules(node)}
+        return packages - self._allowed - self._own - sys.stdlib_module_names
+
+    def flatten(self, node: ast.Import | ast.ImportFrom) -> None:
+        """Files are handed in without their folders, so `src.utils` has to become `utils`."""
+        packages = {name.partition(".")[0] for name in _modules(node)}
+        is_relative = isinstance(node, ast.ImportFrom) and node.level > 0
+        if not is_relative and (not self.missing(node) or packages & LIBRARIES):
+            return
+        if isinstance(node, ast.ImportFrom):
+            last = (node.module or "").rpartition(".")[2]
+            if last in self._own or last in self._allowed:
+                node.module, node.level = last, 0
+            elif all(alias.name in self._own for alias in node.names):
+                node.__class__ = ast.Import  # type: ignore[assignment]
+            else:
+                node.module, node.level = node.module or node.names[0].name, 0
+        for alias in node.names:
+            if alias.asname and (last := alias.name.rpartition(".")[2]) in self._own:
+                alias.name = last
+
+    def spell_out_stars(
+        self, own: list[Statement], exported: dict[str, set[str]]
+    ) -> Iterator[Statement]:
+        """A star brings an own file's names, and from a missing library any that nothing sets."""
+        unset: set[str] | None = None
+        for each in own:
+            node = each.node
+            if not (isinstance(node, ast.ImportFrom) and "*" in each.names.binds):
+                yield each
+            elif node.module in exported or self.missing(node):
+                if unset is None:
+                    unset = _unset(own)
+                if node.module == "pylab":
+                    yield each
+                names = exported.get(node.module or "", unset)
+                if names := {name for name in names if name[0] != "_"}:
+                    text = f"from {node.module} import {', '.join(sorted(names))}"
+                    yield from statements(placed(text, node), each.is_aside)
+            else:
+                yield each
+
+    def take_fallbacks(self, every: list[Statement]) -> None:
+        """Where code is ready for a library to be missing, let it find the library missing.
+
+        The statements beside the import still run, up to the first that the fallback would redo.
+        """
+        bindings = Counter(name for each in every for name in each.names.binds)
+        tries = [
+            (statement, node)
+            for statement in every
+            if any(map(self.missing, statement.names.imports))
+            for node in ast.walk(statement.node)
+            if isinstance(node, ast.Try)
+        ]
+        for statement, node in tries:
+            missing = [
+                (at, min(names))
+                for at, each in enumerate(node.body)
+                if isinstance(each, IMPORTS) and (names := self.missing(each) - SHOWS)
+            ]
+            if not missing or not any(map(_is_fallback, node.handlers)):
+                continue
+            elsewhere = Names().visit(node.handlers).binds
+            elsewhere |= {name for name in statement.names.binds if bindings[name] > 1}
+            at, library = missing[0]
+            while at < len(node.body) and _stands_beside(
+                node.body[at], elsewhere, node is statement.node
+            ):
+                at += 1
+            text = f"raise ModuleNotFoundError('No module named ' + {library!r}, name={library!r})"
+            node.body[at:] = placed(text, node.body[missing[0][0]])
+
+
+def imported_names(statement: Statement, module: str) -> set[str]:
+    return {
+        alias.name
+        for node in statement.names.imports
+        if isinstance(node, ast.ImportFrom) and node.module == module
+        for alias in node.names
+    }
+
+
+def original_name(node: ast.ImportFrom, name: str) -> str:
+    return next(alias.name for alias in node.names if bound_name(alias) == name)
+
+
+def _modules(node: ast.Import | ast.ImportFrom) -> list[str]:
+    return (
+        [node.module or ""]
+        if isinstance(node, ast.ImportFrom)
+        else [each.name for each in node.names]
+    )
+
+
+def _unset(own: list[Statement]) -> set[str]:
+    read = {name for each in own for name in each.names.now.reads | each.names.later.reads}
+    bound = {name for each in own for name in each.names.binds | each.names.declared}
+    return read - bound - set(vars(builtins)) - {"display"}
+
+
+def _is_fallback(handler: ast.ExceptHandler) -> bool:
+    """It catches a failed import, and does not just give up."""
+    catches = handler.type is None or Names().visit(handler.type).now.reads & CATCHES_IMPORTS
+    uses = Names().visit(handler.body).now
+    exits = "exit" in uses.calls | uses.attributes or isinstance(handler.body[-1], ast.Raise)
+    return bool(catches) and not exits
+
+
+def _stands_beside(node: ast.stmt, elsewhere: set[str], is_top_level: bool) -> bool:
+    binds = Names().visit(node).binds
+    return isinstance(node, IMPORTS) or (is_top_level and binds.isdisjoint(elsewhere))

@@ -1,0 +1,74 @@
+"""Global names that may be why a function is wrong: changed later on, or the demo's own."""
+
+import ast
+from dataclasses import dataclass
+
+from grader.source.modules import Module
+from grader.source.needs import Needs
+from grader.source.statements import Statement
+
+MAX_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Outside:
+    """`line` changes the name below the code that uses it, or else sets it for a demo."""
+
+    name: str
+    line: int
+    is_changed: bool
+
+
+def outside_names(reached: set[str], module: Module) -> list[Outside]:
+    needs, starter, found = module.needs, module.starter, []
+    for name in sorted(reached - {*starter.graded, *starter.constants}):
+        binders = [each for each in needs.binders(name) if not each.is_given]
+        if all(each.is_import for each in binders):
+            continue
+        if change := _late_change(name, binders, module):
+            found.append(Outside(name, change.node.lineno, True))
+        elif name not in module.defined and _is_demo_data(name, module):
+            found.append(Outside(name, binders[-1].node.lineno, False))
+        if len(found) == MAX_NAMED:
+            break
+    return found
+
+
+def _late_change(name: str, binders: list[Statement], module: Module) -> Statement | None:
+    needs = module.needs
+    users = [each for each in needs.users(name) if not each.is_given]
+    readers = [each for each in users if name in each.names.later.reads and each in module.needed]
+    if name in module.callables():
+        binders = [each for each in binders if each.is_definition or each.is_import]
+    if not readers or not binders:
+        return None
+    after = max(readers[0].node.lineno, binders[0].node.lineno)
+    rebinders = [
+        each
+        for before, each in zip(binders, binders[1:])
+        if ast.dump(before.node) != ast.dump(each.node)
+    ]
+    changers = module.needed & _changers(name, users, needs)
+    late = [each for each in (*rebinders, *changers) if each.node.lineno > after]
+    return max(late, key=lambda each: each.node.lineno, default=None)
+
+
+def _changers(name: str, users: list[Statement], needs: Needs) -> set[Statement]:
+    """Those that plainly change it: directly, under a second name, or through one function."""
+    found = {each for each in users if name in each.names.now.changes}
+    for each in users:
+        for other in each.names.binds:
+            if each.is_alias:
+                found |= {user for user in needs.users(other) if other in user.names.now.changes}
+            elif name in each.names.later.changes:
+                found |= {user for user in needs.users(other) if other in user.names.now.calls}
+    return found
+
+
+def _is_demo_data(name: str, module: Module) -> bool:
+    """It is passed to a graded function or named like a parameter, or comes from such a one."""
+    if name.isupper() and len(name) > 1:
+        return False
+    return not module.needs.sources({name}).isdisjoint(
+        module.starter.parameters | module.needs.demo_data
+    )
