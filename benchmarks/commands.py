@@ -67,6 +67,7 @@ def single_commands(folder: Path, assignments: list[Assignment]) -> None:
     course = folder / "course"
     for side in ("assignments", "solutions"):
         shutil.copytree(COURSE.root / side, course / side)
+    run("grader", "list", "--course", course)
     lines = ["--help", "build {0}", "check {0}.py", "run {0}.py", "run --full {0}.py", "audit {0}"]
     lines.append("release {0} --out ../{0}.zip")
 

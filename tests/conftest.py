@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,15 @@ def own_state(tmp_path_factory):
 @pytest.fixture(scope="session")
 def course():
     return Course(ROOT)
+
+
+@pytest.fixture(scope="module")
+def course_copy(tmp_path_factory):
+    """For commands that write into a course, as `release` does."""
+    folder = tmp_path_factory.mktemp("course")
+    for side in ("assignments", "solutions"):
+        shutil.copytree(ROOT / side, folder / side)
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import textwrap
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from grader.authoring import variants
@@ -49,8 +50,8 @@ def edition(root):
     return students.edition(course, [course.assignment(NAME)], Path("out"), 0)[Path("out")]
 
 
-def test_one_command_installs_the_zip_in_a_fresh_environment(command, tmp_path):
-    assert command("release", NAME, "--out", tmp_path / "hw.zip").returncode == 0
+def test_one_command_installs_the_zip_in_a_fresh_environment(command, own, tmp_path):
+    assert command("release", NAME, "--out", tmp_path / "hw.zip", cwd=own).returncode == 0
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
     scripts = tmp_path / "venv" / ("Scripts" if os.name == "nt" else "bin")
 
@@ -61,6 +62,10 @@ def test_one_command_installs_the_zip_in_a_fresh_environment(command, tmp_path):
     python = shutil.which("python", path=scripts)
     done = run(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", "hw.zip")
     assert done.returncode == 0, done.stderr
+    assert (
+        run("python", "-c", "import numpy; print(numpy.__version__)").stdout.strip()
+        == np.__version__
+    )
     assert "No module named 'nbgrader'" in run("python", "-c", "import nbgrader").stderr
     assert [line.split()[0] for line in run("grader", "list").stdout.splitlines()] == [NAME]
 
@@ -73,8 +78,8 @@ def test_one_command_installs_the_zip_in_a_fresh_environment(command, tmp_path):
     assert run("pytest", f"hw/{NAME}").returncode == 0
 
 
-def test_the_whole_course_is_released_without_a_false_alarm(command, course, tmp_path):
-    done = command("release", "--out", tmp_path)
+def test_the_whole_course_is_released_without_a_false_alarm(command, course, course_copy, tmp_path):
+    done = command("release", "--out", tmp_path, cwd=course_copy)
     assert done.returncode == 0, done.stderr
     names = {each.name for each in course.assignments()}
     assert {path.name for path in tmp_path.iterdir()} == {

@@ -39,12 +39,14 @@ pytestmark = pytest.mark.skipif(
 
 
 @pytest.fixture(scope="module")
-def root(command):
+def root(command, course_copy):
     # Not pytest's folder, which `nobody` cannot enter.
     with tempfile.TemporaryDirectory() as name:
         (root := Path(name)).chmod(0o755)
         bundle = root / "autograder.zip"
-        done = command("release", NAME, "--for", "gradescope", "--out", bundle, "--seed", SEED)
+        done = command(
+            "release", NAME, "--for", "gradescope", "--out", bundle, "--seed", SEED, cwd=course_copy
+        )
         assert done.returncode == 0, done.stderr
         shutil.unpack_archive(bundle, root / "source")
         bundle.unlink()

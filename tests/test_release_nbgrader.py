@@ -51,10 +51,12 @@ def hand_in(folder, student, **sources):
 
 
 @pytest.fixture(scope="module")
-def folder(command, tmp_path_factory):
+def folder(command, course_copy, tmp_path_factory):
     folder = tmp_path_factory.mktemp("nbgrader")
     (folder / "nbgrader_config.py").write_text("c = get_config()\n")
-    done = command("release", NAME, "--for", "nbgrader", "--out", folder, "--seed", SEED)
+    done = command(
+        "release", NAME, "--for", "nbgrader", "--out", folder, "--seed", SEED, cwd=course_copy
+    )
     assert done.returncode == 0, done.stderr
     status, said = nbgrader(folder, "generate_assignment", NAME)
     assert status == 0, said

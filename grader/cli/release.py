@@ -23,6 +23,7 @@ KINDS = ["students", "nbgrader", "gradescope"]
 def release(names: tuple[str, ...], out: Path, kind: str, seed: int, course: Course) -> None:
     """Make an edition of the named assignments, or of all. Nothing is overwritten."""
     from grader.authoring.build import is_stale
+    from grader.core import versions
     from grader.release.files import write
 
     assignments = [each for name in dict.fromkeys(names or [""]) for each in chosen(course, name)]
@@ -30,4 +31,6 @@ def release(names: tuple[str, ...], out: Path, kind: str, seed: int, course: Cou
         raise UserError(f"solutions/{each.name} has changed: run `grader build {each.name}`.")
     targets = import_module(f"grader.release.{kind}").edition(course, assignments, out, seed)
     write(targets)
+    for each in assignments:
+        each.private(versions.VERSIONS).write_bytes(versions.to_release(each))
     click.echo("\n".join(f"wrote {path}" for path in targets))

@@ -138,13 +138,15 @@ class Assignment:
         return self.staff / name
 
     def fingerprint(self) -> str:
-        """Changes with anything that could change a score: checks, solutions or the engine."""
+        """Changes with anything that could change a score: checks, data, the engine or a version."""
+        from grader.core.libraries import installed
+
         folders = [ENGINE / stage for stage in SCORING]
         for own in filter(None, (self.public, self.staff)):
             folders += [own, own.parent]
         files = (path for folder in folders for path in sorted(folder.iterdir()))
         code = [path for path in files if path.suffix in (".py", ".toml", ".msgpack")]
-        return digest([*code, *self.data.values()])
+        return f"{digest([*code, *self.data.values()])} {installed(self.libraries)}"
 
 
 @dataclass(frozen=True)

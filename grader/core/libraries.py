@@ -1,6 +1,7 @@
 """What is installed behind the libraries that an assignment declares."""
 
 import functools
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from importlib import metadata
@@ -32,3 +33,17 @@ def packages_needed(imports: Iterable[str]) -> set[str]:
             if each.marker is None or each.marker.evaluate({"extra": ""}):
                 pending.append(canonicalize_name(each.name))
     return {package for package, by in _providers().items() if needed.intersection(by)}
+
+
+def installed(imports: Iterable[str]) -> dict[str, str]:
+    """The releases of Python and of these libraries, without a build's tag such as `+cpu`."""
+    versions = {name: metadata.version(name).partition("+")[0] for name in distributions(imports)}
+    return {"python": "{}.{}".format(*sys.version_info)} | versions
+
+
+def requirement(name: str, version: str) -> str:
+    """A pin for the Pythons that this release was built for. On a later one, pip could not meet it."""
+    classifiers = " ".join(metadata.metadata(name).get_all("Classifier", []))
+    minors = [int(minor) for minor in re.findall(r"Python :: 3\.(\d+)", classifiers)]
+    newest = max([*minors, sys.version_info.minor])
+    return f"{name}=={version}" + (f"; python_version <= '3.{newest}'" if minors else "")

@@ -13,6 +13,7 @@ from typing import Any
 
 from grader.core.course import Assignment
 from grader.core.errors import UserError
+from grader.core.libraries import installed
 from grader.core.record import Graded, Submission
 from grader.grading.grader import Setup
 from grader.grading.pool import KILLED, GradingProcess, flagged, grade_in, time_limit
@@ -68,7 +69,9 @@ class Station(distributed.WorkerPlugin):
         staff = None if seed is None else root / "solutions" / name
         assignment = Assignment(root / "assignments" / name, staff)
         if assignment.fingerprint() != fingerprint:
-            raise UserError("A worker has another version of Eigengrade than this machine.")
+            raise UserError(
+                f"A worker has other versions of Eigengrade, Python or a library than this machine. It has {installed(assignment.libraries)}."
+            )
         return Setup(assignment, seed, confined, (root.parent,))
 
     def teardown(self, worker: Any) -> None:

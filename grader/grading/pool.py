@@ -19,6 +19,7 @@ from typing import Any
 from grader.core.course import Settings
 from grader.core.errors import UserError
 from grader.core.record import Graded, Listing, Result, Submission
+from grader.grading.drift import grade_or_flag
 from grader.grading.grader import Grader, Setup
 from grader.grading.preflight import preflight
 from grader.grading.setup import cores
@@ -158,7 +159,7 @@ def _serve(prepared: Grader | Setup, pipe: Any, core: int | None) -> None:
             with prepared if isinstance(prepared, Grader) else Grader(prepared) as grader:
                 preflight(grader)
                 while submission is not None:
-                    pipe.send(grader.grade(submission))
+                    pipe.send(grade_or_flag(grader, submission))
                     submission = pipe.recv()
         except UserError as error:
             pipe.send(error)

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from grader.core.errors import UserError
+from grader.grading.drift import notes_for_student
 from grader.grading.grader import Grader
 from grader.output.terminal import feedback
 from grader.output.text import printable
@@ -21,6 +22,7 @@ def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
     graded = grader.grade(submission, functions)
     if graded.result.problem:
         raise UserError(graded.result.problem)
+    graded.result.notes += notes_for_student(grader, graded)
     click.echo(feedback(assignment.name, graded, hidden=grader.setup.seed is not None))
     failures = [
         (name, failure.case, failure.observed.startswith("It raises"))

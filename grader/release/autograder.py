@@ -11,6 +11,7 @@ from grader.core.course import Course
 from grader.core.errors import NotASubmission
 from grader.core.record import Submission
 from grader.grading.grader import Grader, Setup
+from grader.grading.pool import grade_all
 from grader.intake.entries import list_folder, read_code
 from grader.output.terminal import details
 from grader.source.identify import read_answer
@@ -29,7 +30,10 @@ def results(root: Path) -> dict[str, Any]:
     for seed in (None, int((root / "source/seed").read_bytes())):
         setup = Setup(assignment, seed, confine.available(), user="nobody", megabytes=megabytes)
         with Grader(setup) as grader:
-            graded = grader.grade(submission)
+            (graded,) = grade_all(grader, [submission], 1)
+        if graded.result.score is None and seed is None:
+            text = f"Not graded. This is not a zero: hand in again, or tell the staff. {graded.result.problem}"
+            return {"tests": [], "output": text}
         if graded.result.score is None:
             sys.exit(graded.result.problem)
         for name, each in graded.result.functions.items():

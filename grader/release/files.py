@@ -6,8 +6,10 @@ from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from grader.core import libraries
 from grader.core.course import ENGINE, Assignment
 from grader.core.errors import UserError
+from grader.core.versions import hold_to_release
 
 Files = dict[str, bytes]
 
@@ -37,8 +39,11 @@ def read(prefix: str, *paths: Path) -> Files:
 def engine(assignments: list[Assignment]) -> Files:
     """The running engine as a project that pip installs, less the assignments that it came with."""
     needs = [each for each in metadata.requires("eigengrade") or [] if "extra ==" not in each]
-    providers = metadata.packages_distributions()
-    needs += [by for a in assignments for n in a.settings.imports for by in providers.get(n, [])]
+    for each in assignments:
+        hold_to_release(each)
+        versions = libraries.installed(each.libraries)
+        for name in versions.keys() - {"python"}:
+            needs += [name, libraries.requirement(name, versions[name])]
     project = PROJECT.format(version=metadata.version("eigengrade"), needs=sorted(set(needs)))
     own = [path for path in ENGINE.iterdir() if path.name != "assignments"]
     return read("src/grader/", *own) | {"pyproject.toml": project.encode()}

@@ -1,5 +1,6 @@
 """The Gradescope edition: two scripts, the engine, and a course of one assignment."""
 
+import sys
 from pathlib import Path
 
 from grader.core.course import Assignment, Course
@@ -10,7 +11,7 @@ from grader.release.files import Files, engine, read
 def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> dict[Path, Files]:
     if len(chosen) != 1:
         raise UserError("An autograder is for one assignment: name it.")
-    files = engine(chosen) | {"seed": b"%d" % seed}
+    files = engine(chosen) | {"seed": b"%d" % seed, "python": b"%d.%d" % sys.version_info[:2]}
     files |= read("", *map(Path(__file__).with_name, ("setup.sh", "run_autograder")))
     for kind, folder in (("assignments", chosen[0].public), ("solutions", chosen[0].private(""))):
         files |= read(f"course/{kind}/", folder, *folder.parent.glob("*.py"))

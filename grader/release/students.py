@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from grader.core import versions
 from grader.core.course import Assignment, Course
 from grader.practice import start
 from grader.release.files import Files, engine, read
@@ -15,6 +16,7 @@ def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> d
     files = engine(chosen)
     for each in chosen:
         files |= read("src/grader/assignments/", each.public, *each.public.parent.glob("*.py"))
+        files[f"src/grader/assignments/{each.name}/{versions.VERSIONS}"] = versions.to_release(each)
         given = start.files(each, as_notebook=False) | start.files(each, as_notebook=True)
         files |= {f"{each.name}/{name}": data for name, data in given.items()}
     refuse_leaks(files, course)
