@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -26,6 +26,8 @@ UNTRUSTED = (
     "The course in {0!r} is not used, because that would run its code and you have not named it "
     "before. If it is yours, and not a student's, name it once: grader list --course {0!r}"
 )
+# Libraries that only show things. They are slow, so "*" leaves them out, and stand-ins do.
+SHOWS = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "tqdm", "IPython", "ipywidgets", "rich"}  # fmt: skip
 T = TypeVar("T")
 
 
@@ -36,15 +38,26 @@ class Rules(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     loops: bool = True
 
 
+class Question(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One that is marked by hand, so its points are no part of the automatic score."""
+
+    id: str
+    text: str
+    points: float
+
+
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`assignment.toml`."""
 
     title: str
     functions: list[str]
     question: str = ""
+    questions: list[Question] = []
     number: int = 0
     # The name under which tests import the student's file. By default, the assignment's.
     module: str = ""
+    # The folder of students' work in an nbgrader course, if it has another name.
+    nbgrader: str = ""
     data: list[str] = []
     may_change: list[str] | bool = False
     rules: dict[str, Rules] = {}
@@ -78,7 +91,7 @@ class Assignment:
         """What student code may import: the libraries, each as a whole, and modules in the data."""
         modules = [name for name in self.data if name.endswith(".py")]
         if "*" in self.settings.imports:
-            modules += [module.name for module in pkgutil.iter_modules()]
+            modules += _installed() - SHOWS - {"otter", "grader"}
         return sorted({re.split("[./]", name)[0] for name in (*self.settings.imports, *modules)})
 
     @property
@@ -208,6 +221,11 @@ class Course:
         if name not in known:
             raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(known)}.")
         return known[name]
+
+
+@cache
+def _installed() -> set[str]:
+    return {module.name for module in pkgutil.iter_modules()}
 
 
 def _public_folders(root: Path) -> dict[str, Path]:

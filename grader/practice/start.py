@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.course import Assignment
+from grader.core.outline import RELEASED
 
 TESTS = '''"""The public checks of {name}, for `pytest` and editors. Hand in only your own file."""
 
@@ -32,11 +33,17 @@ def start(assignment: Assignment, folder: Path, as_notebook: bool) -> dict[Path,
 def files(assignment: Assignment, as_notebook: bool) -> dict[str, bytes]:
     """The student's own file comes first."""
     name, folder = assignment.name, assignment.public
-    if as_notebook:
+    if (folder / RELEASED).exists():
+        texts = {f"{name}.ipynb": (folder / RELEASED).read_text("utf-8")}
+    elif as_notebook:
         texts = {f"{name}.ipynb": json.dumps(notebook(assignment), indent=1, ensure_ascii=False)}
     else:
-        texts = {f"{name}.py": assignment.starter}
-    texts[f"test_{name}.py"] = TESTS.format(name=name)
+        texts = {f"{assignment.module}.py": assignment.starter}
+    if (folder / "checks.py").exists() and not (folder / RELEASED).exists():
+        texts[f"test_{name}.py"] = TESTS.format(name=name)
+    # Plain test files import the student's module, so they run as they are.
+    for pattern in ("test_*.py", "*_test.py", "conftest.py"):
+        texts |= {path.name: path.read_text("utf-8") for path in sorted(folder.glob(pattern))}
     texts |= {f"{module}.py": text for module, text in assignment.modules.items()}
     given = [*folder.glob("handout*.md"), *folder.glob("*.png")]
     copies = {path.name.replace("handout", name): path.read_bytes() for path in sorted(given)}
@@ -45,29 +52,41 @@ def files(assignment: Assignment, as_notebook: bool) -> dict[str, bytes]:
 
 
 def notebook(assignment: Assignment) -> dict[str, Any]:
-    """Each function has a cell of its own, whose id is its name."""
+    """Each graded function, class or variable has a cell of its own, whose id is its name."""
     name, settings = assignment.name, assignment.settings
+    handout = f"The handout is `{name}.md`. " * (assignment.public / "handout.md").exists()
     intro = (
-        f"# {settings.title}\n\nThe handout is `{name}.md`. Fill in each function and run its "
+        f"# {settings.title}\n\n{handout}Fill in each function and run its "
         "cell, then run the last cell for feedback. Add any cells that you like."
     )
-    cells = [cell("markdown", "intro", intro)]
-    lines, done = assignment.starter.splitlines(), 0
-    for node in ast.parse(assignment.starter).body:
-        if isinstance(node, ast.FunctionDef) and node.name in settings.functions:
-            if given := "\n".join(lines[done : node.lineno - 1]).strip():
-                cells.append(cell("code", f"given-{len(cells)}", given))
-            done = node.end_lineno or node.lineno
-            cells.append(cell("code", node.name, "\n".join(lines[node.lineno - 1 : done])))
-    if given := "\n".join(lines[done:]).strip():
-        cells.append(cell("code", f"given-{len(cells)}", given))
-    cells += [
-        cell("markdown", "question-text", f"## Written question\n\n{settings.question.strip()}"),
-        cell("markdown", "question", "*Your answer here.*"),
-        cell("code", "feedback", f'import grader\n\ngrader.check("{name}")'),
-    ]
+    cells = [cell("markdown", "intro", intro), *code_cells(assignment.starter, settings.functions)]
+    if question := settings.question.strip():
+        cells.append(cell("markdown", "question-text", f"## Written question\n\n{question}"))
+        cells.append(cell("markdown", "question", "*Your answer here.*"))
+    cells.append(cell("code", "feedback", f'import grader\n\ngrader.check("{name}")'))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
+
+
+def code_cells(starter: str, graded: list[str]) -> list[dict[str, Any]]:
+    cells: list[dict[str, Any]] = []
+    lines, done = starter.splitlines(), 0
+
+    def add_given(end: int) -> None:
+        if given := "\n".join(lines[done:end]).strip():
+            cells.append(cell("code", f"given-{len(cells) + 1}", given))
+
+    for node in ast.parse(starter).body:
+        name = (
+            ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else vars(node).get("name")
+        )
+        if name in graded and name not in (each["id"] for each in cells):
+            first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 1
+            add_given(first)
+            done = node.end_lineno or node.lineno
+            cells.append(cell("code", name, "\n".join(lines[first:done])))
+    add_given(len(lines))
+    return cells
 
 
 def cell(kind: str, identifier: str, source: str) -> dict[str, Any]:
