@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from grader.core.course import Course
 from grader.core.errors import UserError
 from grader.core.record import Listing, Result
-from grader.output.gradebook import filled
+from grader.output.formgrader import filled
 from grader.staff.amend import amend
 from grader.staff.export import export_nbgrader
 from grader.worker import confine

@@ -1,12 +1,6 @@
-"""Scores into an nbgrader course, so that its formgrader and `nbgrader export` show them.
-
-The formgrader gets the released notebook with the student's work filled in, never the student's
-own file, so it opens whatever was handed in. Nothing is executed.
-"""
+"""Scores into an nbgrader course, so that its formgrader and `nbgrader export` show them."""
 
 import contextlib
-import copy
-import html
 import json
 import secrets
 import shutil
@@ -18,10 +12,9 @@ from typing import Any
 
 from grader.core.errors import UserError
 from grader.core.record import Listing, Result, Results
+from grader.output import formgrader
 
-QUESTION = "question"
 SECRET = "submission_secret.txt"
-MAX_CHARACTERS = 100_000
 
 Work = Callable[[Result], tuple[Listing, dict[str, bytes]]]
 Write = Callable[[Path, bytes], None]
@@ -33,6 +26,23 @@ class Filled:
 
     students: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Target:
+    """The course's notebook that the results belong to."""
+
+    assignment: str
+    notebook: str
+    # For each graded part, its test cell and points.
+    cells: dict[str, tuple[str, float]]
+    is_imported: bool
+    # The assignment's other notebooks that have tests of their own.
+    tested: list[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{each} has its own tests: import and export it too." for each in self.tested]
 
 
 def fill_gradebook(
@@ -64,33 +74,37 @@ def fill_gradebook(
         application.load_config_file("nbgrader_config.py", str(course))
         folders = CourseDirectory(config=application.config, root=str(course))
 
-        def folder(step: str, student: str) -> Path:
-            return Path(folders.format_path(step, student, name))
-
-        released = folder(folders.release_directory, ".") / f"{name}.ipynb"
-        database = folders.db_url.partition("sqlite:///")[2]
-        if not (released.exists() and Path(database).exists()):
+        if not Path(folders.db_url.partition("sqlite:///")[2]).exists():
             raise UserError(unreleased)
-        template = json.loads(released.read_bytes())
         try:
             with Gradebook(folders.db_url, folders.course_id) as book:
-                points = function_points(results, book.find_notebook(name, name))
+                target = find_target(book, results)
+                name = target.assignment
+
+                def folder(step: str, student: str) -> Path:
+                    return Path(folders.format_path(step, student, name))
+
+                released = folder(folders.release_directory, ".").glob("*.ipynb")
+                templates = {path.stem: json.loads(path.read_bytes()) for path in released}
+                if target.notebook not in templates:
+                    raise MissingEntry
                 handed_in = by_nbgrader_id(
                     results, lambda student: folder(folders.submitted_directory, student).is_dir()
                 )
-                notes = hold_back(book, name, handed_in, unscored)
+                notes = hold_back(book, name, handed_in, unscored) + target.notes
+                blank = {}
                 for student, result in handed_in.items():
                     place = folder(folders.autograded_directory, student)
-                    write(place / released.name, filled(template, result, *work(result)))
+                    blank[student] = write_notebooks(target, templates, result, work, place, write)
                     write_receipt(
                         result, folder(folders.submitted_directory, student), place, write
                     )
-                record(book, results, handed_in, points)
+                record(book, results, handed_in, target, blank)
                 ours = list(handed_in)
                 for submission in book.assignment_submissions(name):
                     if (student := submission.student_id) in handed_in:
                         continue
-                    if student in earlier and not has_manual_marks(submission):
+                    if student in earlier and not has_other_marks(submission, target):
                         book.remove_submission(name, student)
                         shutil.rmtree(folder(folders.autograded_directory, student), True)
                         notes.append(f"{student} is no longer in this folder, and was removed.")
@@ -144,9 +158,11 @@ def hold_back(book: Any, name: str, handed_in: dict[str, Result], unscored: bool
     return [f"{each} has no score yet, and is left out." for each in left_out]
 
 
-def has_manual_marks(submission: Any) -> bool:
+def has_other_marks(submission: Any, target: Target) -> bool:
+    """Marks by hand, or scores in another notebook of the assignment."""
     return any(
-        any(grade.manual_score is not None or grade.extra_credit for grade in notebook.grades)
+        (notebook.name != target.notebook and any(grade.auto_score for grade in notebook.grades))
+        or any(grade.manual_score is not None or grade.extra_credit for grade in notebook.grades)
         or any(comment.manual_comment for comment in notebook.comments)
         for notebook in submission.notebooks
     )
@@ -167,23 +183,81 @@ def is_folder_name(student: str) -> bool:
     return Path(student).name == student != ".."
 
 
-def function_points(results: Results, notebook: Any) -> dict[str, float]:
-    """What each function is worth, on which the notebook has to agree with the checks."""
-    cells = {cell.name: cell.max_score for cell in notebook.grade_cells}
+def find_target(book: Any, results: Results) -> Target:
+    """The notebook that has a test cell of the same worth for each graded part.
+
+    `grader release` names that cell test_FUNCTION. In an imported notebook, the part has its name.
+    """
     points: dict[str, float] = {}
     for check in results.checks:
         points[check.function] = points.get(check.function, 0) + check.points
-    for function, worth in points.items():
-        if abs(cells.get(f"test_{function}", -1) - worth) > 1e-6:
-            raise UserError(
-                f"The course's notebook has no cell test_{function} worth {worth:g} points. "
-                "Make it with `grader release`, from the checks that graded this folder."
+    found, faults = [], []
+    for notebook in (each for assignment in book.assignments for each in assignment.notebooks):
+        worths = {cell.name: cell.max_score for cell in notebook.grade_cells}
+        is_named = notebook.name == notebook.assignment.name == results.assignment
+        is_imported = not is_named or points.keys() <= worths.keys()
+        cells = {part: (part if is_imported else f"test_{part}", n) for part, n in points.items()}
+        wrong = [(cell, n) for cell, n in cells.values() if abs(worths.get(cell, -1) - n) > 1e-6]
+        if not wrong:
+            others = (each for each in notebook.assignment.notebooks if each is not notebook)
+            tested = [each.name for each in others if has_tests(each)]
+            found.append(
+                Target(notebook.assignment.name, notebook.name, cells, is_imported, tested)
             )
-    return points
+        elif is_named or len(wrong) < len(cells):
+            faults.append((not is_named, len(wrong), notebook.name, *wrong[0]))
+    if not found and faults:
+        *_, notebook, cell, worth = min(faults)
+        raise UserError(
+            f"The course's notebook {notebook} has no cell {cell} worth {worth:g} points. "
+            "Release it from the same source, or the same checks, that graded this folder."
+        )
+    stems = {Path(result.file or "").stem for result in results.submissions}
+    found = [each for each in found if each.notebook in stems] or found
+    words = f"_{results.assignment}_"
+    found = [each for each in found if f"_{each.assignment.lower()}_" in words] or found
+    if len(found) > 1:
+        names = " and ".join(f"{each.assignment}/{each.notebook}" for each in found[:3])
+        raise UserError(
+            f"{names} have the same test cells. Import yours under its nbgrader assignment's name."
+        )
+    if not found:
+        from nbgrader.api import MissingEntry
+
+        raise MissingEntry
+    return found[0]
+
+
+def has_tests(notebook: Any) -> bool:
+    answers = {cell.name for cell in notebook.solution_cells}
+    return any(cell.name not in answers for cell in notebook.grade_cells)
+
+
+def write_notebooks(
+    target: Target, templates: dict[str, Any], result: Result, work: Work, place: Path, write: Write
+) -> set[tuple[str, str]]:
+    """For the formgrader. Gives the notebook and id of each manual question left unanswered."""
+    listing, files = work(result)
+    if not target.is_imported:
+        notebook = formgrader.filled(templates[target.notebook], result, listing, files)
+        write(place / f"{target.notebook}.ipynb", notebook)
+        return set()
+    blank = set()
+    for name, template in templates.items():
+        if name not in target.tested:
+            graded = result if name == target.notebook else None
+            own = formgrader.answers(template, name, files, graded.file if graded else None)
+            write(place / f"{name}.ipynb", formgrader.with_answers(template, own, graded))
+            blank |= {(name, cell) for cell in formgrader.unanswered(template, own)}
+    return blank
 
 
 def record(
-    book: Any, results: Results, handed_in: dict[str, Result], points: dict[str, float]
+    book: Any,
+    results: Results,
+    handed_in: dict[str, Result],
+    target: Target,
+    blank: dict[str, set[tuple[str, str]]],
 ) -> None:
     """Write the class in one transaction. The Gradebook's own methods commit for each student."""
     from nbgrader import api
@@ -194,7 +268,7 @@ def record(
     grades = Rows(book, api.Grade, "cell_id", "notebook_id")
     comments = Rows(book, api.Comment, "cell_id", "notebook_id")
     by_hand = {i for (i,) in book.db.query(api.Grade.id).filter(api.Grade.manual_score >= 0)}
-    assignment = book.find_assignment(results.assignment)
+    assignment = book.find_assignment(target.assignment)
     for student, result in handed_in.items():
         students.at(student)
         submission = submissions.at(assignment.id, student)
@@ -206,15 +280,24 @@ def record(
             for task in source.task_cells:
                 grades.at(task.id, own["id"])
                 comments.at(task.id, own["id"])
-            if source.name != results.assignment:
+            if target.is_imported and source.name not in target.tested:
+                # As nbgrader has it: a question that was left as it came needs no marking.
+                for cell in graded.keys() & said.keys():
+                    is_blank = (source.name, cell) in blank[student]
+                    graded[cell]["auto_score"] = 0 if is_blank else None
+                    graded[cell]["needs_manual_grade"] = not (
+                        is_blank or graded[cell]["id"] in by_hand
+                    )
+                    said[cell]["auto_comment"] = "No response." if is_blank else None
+            if source.name != target.notebook:
                 continue
             own["late_submission_penalty"] = result.penalty or None
-            for function, worth in points.items():
-                grade = graded[f"test_{function}"]
+            for function, (cell, worth) in target.cells.items():
+                grade = graded[cell]
                 grade["auto_score"] = score = share(result, function, worth)
                 grade["needs_manual_grade"] = score is None and grade["id"] not in by_hand
                 public = ["Only the public checks ran."] if results.seed is None else []
-                comment = " ".join(remarks(result, function) + public)
+                comment = " ".join(formgrader.remarks(result, function) + public)
                 said.get(function, {})["auto_comment"] = comment or None
     for rows in (students, submissions, notebooks, grades, comments):
         book.db.bulk_insert_mappings(rows.model, rows.new)
@@ -246,56 +329,3 @@ def share(result: Result, function: str, worth: float) -> float | None:
     if any(override.function is None for override in result.overrides):
         return result.score * worth / result.max_score
     return result.functions[function].score if function in result.functions else None
-
-
-def remarks(result: Result, function: str) -> list[str]:
-    said = [result.problem]
-    if own := result.functions.get(function):
-        if own.diagnosis:
-            said.append(own.diagnosis)
-        elif own.status == "follows":
-            said.append(f"It goes wrong only through {', '.join(own.follows)}.")
-        elif own.status == "wrong":
-            said += [f"Failed: {failure.sentence}" for failure in own.failures]
-        elif own.status != "correct":
-            said.append(f"{own.status.capitalize()}.")
-    for override in result.overrides:
-        if override.function in (None, function):
-            subject = override.function or "the total"
-            said.append(f"Staff set {subject} to {override.score:g}: {override.comment}")
-    return [text for text in said if text]
-
-
-def filled(template: Any, result: Result, listing: Listing, files: dict[str, bytes]) -> bytes:
-    notebook = copy.deepcopy(template)
-    given = {text_of(cell) for cell in template["cells"]}
-    for cell in notebook["cells"]:
-        if grade_id(cell) == QUESTION:
-            answer = "\n\n".join(written(name, data, given) for name, data in files.items())
-            # The formgrader would run any script in Markdown, so the answer is shown as typed.
-            text = html.escape(answer.strip()[:MAX_CHARACTERS] or "No answer was found.")
-            text = text.replace("\n", "&#10;").replace("\r", "")
-            cell["source"] = f'<pre style="white-space: pre-wrap; word-break: normal">{text}</pre>'
-        elif (function := result.functions.get(grade_id(cell))) and function.span:
-            cell["source"] = "\n".join(listing.lines[function.span[0] - 1 : function.span[1]])
-    return json.dumps(notebook, indent=1).encode()
-
-
-def written(name: str, data: bytes, given: set[str]) -> str:
-    """The answer cell, else all the prose that the student added, else the file as it stands."""
-    text = data.decode("utf-8-sig", "replace")
-    with contextlib.suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
-        cells = json.loads(text)["cells"]
-        own = [cell for cell in cells if text_of(cell).strip() and text_of(cell) not in given]
-        answers = [cell for cell in own if grade_id(cell) == QUESTION]
-        prose = [cell for cell in own if cell["cell_type"] != "code"]
-        return "\n\n".join(map(text_of, answers or prose))
-    return f"The whole of {name}:\n\n{text}"
-
-
-def grade_id(cell: Any) -> Any:
-    return cell.get("metadata", {}).get("nbgrader", {}).get("grade_id")
-
-
-def text_of(cell: Any) -> str:
-    return "".join(cell["source"])
