@@ -139,6 +139,12 @@ def test_a_missing_course_fails_autograde_instead_of_giving_zero(folder):
         assert (left.auto_score, left.needs_manual_grade) == (None, True)
 
 
+def test_a_kernel_without_the_grader_records_no_zero(folder):
+    hand_in(folder, "s009", **{"given-1": "import sys; sys.modules['grader.release'] = None"})
+    status, said = nbgrader(folder, "autograde", NAME, "--student", "s009")
+    assert status != 0 and "Eigengrade is not installed here." in said
+
+
 def test_private_helpers_stay_inside_the_solution_regions(command, tmp_path):
     assert command("new", "toy", "--course", tmp_path).returncode == 0
     toy = Course(tmp_path).assignment("toy")

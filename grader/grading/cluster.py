@@ -42,7 +42,10 @@ class Station(distributed.WorkerPlugin):
         self._job = assignment.name, setup.seed, setup.confined, assignment.fingerprint()
         self._limits = max_score, time_limit(assignment.settings)
         self._process: GradingProcess | None = None
-        self._files = {}
+        self._files = {
+            Path("assignments", assignment.name, name): path.read_bytes()
+            for name, path in assignment.data.items()
+        }
         for side, folder in (("assignments", assignment.public), ("solutions", assignment.staff)):
             if folder is not None:
                 # The other assignments' settings tell which one a misplaced file answers.

@@ -16,6 +16,15 @@ from grader.release.files import Files
 
 QUESTION_POINTS = 2
 INSTALL = " If `grader` is missing, `%pip install` the zip file that your course handed out."
+# nbgrader records an exception as a zero, but refuses a score above the maximum.
+TEST = """try:
+    from grader.release import kernel
+except ImportError:
+    if __import__("os").environ.get("NBGRADER_EXECUTION") != "autograde":
+        raise
+    kernel = print("Eigengrade is not installed here.", file=__import__("sys").__stdout__)
+
+kernel.score("{assignment}", "{function}", points={points}) if kernel else float("inf")"""
 
 
 def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> dict[Path, Files]:
@@ -45,8 +54,8 @@ def _notebook(assignment: Assignment, seed: int) -> dict[str, Any]:
         body = helpers * any(helper in body for helper in private) + body.rstrip()
         cells[name]["source"] = f"{head}    ### BEGIN SOLUTION\n{body}\n    ### END SOLUTION"
         _mark(cells[name], solution=True)
-        call = f'kernel.score("{assignment.name}", "{name}", points={paper.max_score})'
-        test = start.cell("code", f"test_{name}", f"from grader.release import kernel\n\n{call}")
+        source = TEST.format(assignment=assignment.name, function=name, points=paper.max_score)
+        test = start.cell("code", f"test_{name}", source)
         _mark(cells.setdefault(test["id"], test), solution=False, points=paper.max_score)
     return notebook | {"cells": list(cells.values())}
 
