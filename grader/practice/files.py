@@ -1,5 +1,7 @@
 """Finding a student's work on their own machine."""
 
+import contextlib
+import re
 from pathlib import Path
 
 from grader.core.course import Assignment, Course
@@ -9,20 +11,43 @@ from grader.source.cells import Cell, read_cells
 from grader.source.identify import identify
 
 MAX_FILE_BYTES = 128 << 20
+MAX_IMPORTED = 50
+IMPORT = re.compile(r"^[ \t]*(?:import|from|%run) +(.*)", re.MULTILINE)
 
 
 def read(*paths: Path) -> Submission:
+    """These files, with the student's other files that they import."""
+    files = {str(path): _read(path) for path in paths}
     for path in paths:
-        if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-            raise NotASubmission(f"{path} is not a file of at most {MAX_FILE_BYTES >> 20} MB.")
-    return Submission(paths[0].stem, {str(path): path.read_bytes() for path in paths})
+        with contextlib.suppress(NotASubmission):
+            files = imported(read_cells(files[str(path)]), path.parent) | files
+    return Submission(paths[0].stem, files)
+
+
+def imported(code: list[Cell], folder: Path) -> dict[str, bytes]:
+    """The scripts in or below a folder that this code imports, and those that they import."""
+    found: dict[str, bytes] = {}
+    texts = [cell.text for cell in code if cell.is_code]
+    while texts and len(found) < MAX_IMPORTED:
+        for line in IMPORT.findall(texts.pop()):
+            words = re.findall(r"\w[\w.]{0,99}", line.partition("#")[0])
+            words = [word.removesuffix(".py").replace(".", "/") for word in words]
+            names = words[:1] + [f"{words[0]}/{word}" for word in words[1:]]
+            for name in names if "import" in words else words:
+                path = folder / f"{name}.py"
+                if str(path) not in found and path.is_file():
+                    found[str(path)] = _read(path)
+                    with contextlib.suppress(NotASubmission):
+                        texts += (cell.text for cell in read_cells(found[str(path)]))
+    return found
 
 
 def assignment_of(path: Path, course: Course, name: str | None) -> Assignment:
     if name is not None:
         return course.assignment(name)
     try:
-        return identify(path.stem, _cells(path), course.assignments())
+        place = f"{path.resolve().parent.name}/{path.stem}"
+        return identify(place, cells(path), course.assignments())
     except NotASubmission as error:
         raise NotASubmission(f"{path}: {error}") from None
 
@@ -32,7 +57,7 @@ def work_on(assignment: Assignment, folder: Path) -> list[Path]:
 
     def answers(path: Path) -> bool:
         try:
-            return identify(path.stem, _cells(path), assignment.siblings).name == assignment.name
+            return identify(path.stem, cells(path), assignment.siblings).name == assignment.name
         except UserError:
             return False
 
@@ -44,5 +69,11 @@ def work_on(assignment: Assignment, folder: Path) -> list[Path]:
     return []
 
 
-def _cells(path: Path) -> list[Cell]:
-    return read_cells(*read(path).files.values())
+def cells(path: Path) -> list[Cell]:
+    return read_cells(_read(path))
+
+
+def _read(path: Path) -> bytes:
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        raise NotASubmission(f"{path} is not a file of at most {MAX_FILE_BYTES >> 20} MB.")
+    return path.read_bytes()

@@ -1,34 +1,125 @@
-"""Feedback inside a running notebook."""
+"""Feedback inside a running notebook, on its code as it now stands.
+
+That is the saved file with the cells that were run since, read from top to bottom as staff will.
+"""
 
 import builtins
+import contextlib
 import json
+import os
+import sys
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from grader.core.course import Course
-from grader.core.errors import UserError
-from grader.core.record import Submission
+from grader.core.course import Assignment, Course
+from grader.core.errors import NotASubmission, UserError
+from grader.core.record import Graded, Submission
 from grader.grading.grader import Grader, Setup
 from grader.output.terminal import feedback
+from grader.practice import files
+from grader.practice.history import history_of, replay
+from grader.source.cells import Cell
+from grader.source.identify import mentioned
 from grader.worker import confine
 
+ONLY_RUN = (
+    "No saved notebook was found, so this is about the cells run since the kernel started. "
+    "After you delete or move cells, or if something is missing, restart and run all cells."
+)
 
-def cells_run() -> Submission:
-    """Every cell that this kernel has run, in order, so the latest definitions count."""
-    if not hasattr(builtins, "get_ipython"):
-        raise UserError("This call is for notebooks. For a script, run `grader check FILE`.")
-    history = builtins.get_ipython().history_manager.input_hist_raw[1:]
-    notebook = json.dumps({"cells": [{"source": source} for source in history]})
-    return Submission("you", {"this notebook": notebook.encode()})
+
+class NotReady(UserError):
+    """The student has to run or save something before there is a true answer."""
 
 
 def show_feedback(name: str, functions: Sequence[str]) -> None:
     try:
         assignment = Course.find().assignment(name)
         with Grader(Setup(assignment, None, confine.available())) as grader:
-            graded = grader.grade(cells_run(), functions)
+            graded = grade_notebook(grader, functions)
     except UserError as error:
         print(error)
         return
-    # A kernel's history is full of cells that were run again, so what was skipped is no news.
-    graded.result.notes = []
     print(graded.result.problem or feedback(name, graded, hidden=False))
+
+
+def grade_notebook(grader: Grader, functions: Sequence[str]) -> Graded:
+    """Its one note says which code was graded. Raises `NotReady` where that cannot be known."""
+    if not hasattr(builtins, "get_ipython"):
+        raise UserError("This call is for notebooks. For a script, run `grader check FILE`.")
+    shell, assignment = builtins.get_ipython(), grader.setup.assignment
+    history, folder = history_of(shell), Path(shell.starting_dir)
+
+    def grade(cells: list[Cell], *notes: str, by_position: bool = False) -> Graded:
+        graded = grader.grade(_submission(cells, folder, by_position), functions)
+        graded.result.notes = list(notes)
+        return graded
+
+    if "NBGRADER_EXECUTION" in os.environ:
+        # nbgrader has run each cell once, from the top.
+        return grade([run.cell for run in history.runs])
+    if (path := _saved_notebook(shell, assignment)) is None:
+        cells = replay([], history.runs)
+        if not mentioned(cells, assignment):
+            raise NotReady("Run the cells that define your functions, then this one again.")
+        return grade(cells, ONLY_RUN)
+
+    saved, saved_at, folder = files.cells(path), path.stat().st_mtime, path.parent
+    since = [run for run in history.runs if (run.time or history.started) > saved_at]
+    cells = replay(saved, since)
+    if _texts(cells) == _texts(saved):
+        note = f"This is {path.name} as it was last saved."
+    else:
+        note = f"This includes cells that you have run since {path.name} was saved. Save it before you hand it in."
+    graded = grade(cells, note, by_position=True)
+    if history.started <= saved_at < history.watched_since:
+        # The runs before the first check may be older than the saved file, or newer.
+        other = replay(saved, history.runs)
+        if _texts(other) != _texts(cells) and _outcome(grade(other)) != _outcome(graded):
+            raise NotReady(
+                f"The cells that you have run differ from the saved {path.name}. "
+                "Save the notebook, then run this cell again."
+            )
+    return graded
+
+
+def _saved_notebook(shell: Any, assignment: Assignment) -> Path | None:
+    """The file that the editor names, else the newest beside the kernel that has this check."""
+    if "google.colab" in sys.modules:
+        return None  # A file in the runtime is only a copy of the open notebook.
+    folder = Path(shell.starting_dir)
+    for key in ("__vsc_ipynb_file__", "__session__"):
+        named = Path(shell.user_ns.get(key) or "")
+        for path in (named, folder / named.name):
+            if path.suffix == ".ipynb" and path.is_file():
+                return path
+    for path in sorted(folder.glob("*.ipynb"), key=os.path.getmtime, reverse=True):
+        with contextlib.suppress(NotASubmission):
+            texts = _texts(files.cells(path))
+            if any("grader" in text and assignment.name in text for text in texts):
+                return path
+    return None
+
+
+def _submission(cells: list[Cell], folder: Path, by_position: bool) -> Submission:
+    """Cells are numbered by their position, or else as `In [n]` numbers them."""
+    stored = [
+        {
+            "cell_type": "code" if cell.is_code else "markdown",
+            "source": cell.text,
+            "shown_as": None if by_position else cell.number,
+            "metadata": {"nbgrader": {"grade_id": cell.labels[0]}} if cell.labels else {},
+        }
+        for cell in cells
+    ]
+    notebook = {"this notebook": json.dumps({"cells": stored}).encode()}
+    return Submission("you", notebook | files.imported(cells, folder))
+
+
+def _texts(cells: list[Cell]) -> list[str]:
+    return [cell.text.strip() for cell in cells if cell.is_code and cell.text.strip()]
+
+
+def _outcome(graded: Graded) -> list[tuple[float, str]]:
+    return [(each.score, each.status) for each in graded.result.functions.values()]

@@ -13,7 +13,7 @@ from grader.core.course import Course
 from grader.core.errors import UserError
 from grader.grading.grader import Grader, Setup
 from grader.output.terminal import feedback
-from grader.practice.notebook import cells_run
+from grader.practice.notebook import NotReady, grade_notebook
 from grader.worker import confine
 
 
@@ -25,10 +25,13 @@ def score(name: str, function: str, points: float) -> float:
         with contextlib.redirect_stderr(sys.stdout):
             course, seed = _staff(name) if is_staff else (Course.find(), None)
             with Grader(Setup(course.assignment(name), seed, confine.available())) as grader:
-                graded = grader.grade(cells_run(), [function])
-        result, result.notes = graded.result, []
+                graded = grade_notebook(grader, [function])
+        result = graded.result
         if result.score is None or result.max_score != points:
             raise UserError(result.problem or f"{function} is no longer worth {points:g} points.")
+    except NotReady as error:
+        print(error, file=sys.stderr)
+        return 0.0
     except Exception as error:
         if not is_staff:
             raise

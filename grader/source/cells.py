@@ -43,6 +43,8 @@ class _StoredCell(msgspec.Struct):
     input: str | list[str] | None = None
     id: Any = None
     metadata: Any = None
+    # Only the notebook check sets this: the number that the kernel gave the cell.
+    shown_as: int | None = None
 
     def labels(self) -> tuple[str, ...]:
         marks = self.metadata.get("nbgrader") if isinstance(self.metadata, dict) else None
@@ -103,7 +105,7 @@ def _notebook_cells(text: str) -> list[Cell]:
         source = textwrap.dedent(_unix_lines(source))
         source = PROMPT.sub("", source) if PROMPT.match(source) else source
         is_text = cell.cell_type in ("markdown", "raw", "heading") or APART.match(source)
-        cells.append(Cell(source, number, not is_text, cell.labels()))
+        cells.append(Cell(source, cell.shown_as or number, not is_text, cell.labels()))
     return cells
 
 

@@ -118,7 +118,7 @@ def read_candidates(
             "Keep only one, or grade them as a class."
         )
     for name in chosen:
-        programs[name].notes += _file_notes(name, programs[name], submission)
+        programs[name].notes += _file_notes(name, programs[name], submission, assignment)
     return {name: programs[name] for name in chosen}
 
 
@@ -175,10 +175,16 @@ def _code(program: Program) -> tuple[object, ...]:
     return tuple(ast.dump(step.node) for step in program.steps if step.node)
 
 
-def _file_notes(name: str, program: Program, submission: Submission) -> list[str]:
+def _file_notes(
+    name: str, program: Program, submission: Submission, assignment: Assignment
+) -> list[str]:
     used = [
         each for each in submission.files if each != name and module_name(each) in program.modules
     ]
-    unused = [each for each in submission.files if each != name and each not in used]
+    unused = [
+        each
+        for each in submission.files
+        if each not in (name, *used) and module_name(each) not in assignment.modules
+    ]
     notes = [f"It imports {', '.join(used[:5])}, which must be handed in with it."] if used else []
     return notes + ([f"Graded {name}, and not {', '.join(unused[:5])}."] if unused else [])

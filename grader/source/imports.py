@@ -58,10 +58,10 @@ class Imports:
             elif node.module in exported or self.missing(node):
                 if unset is None:
                     unset = _unset(own)
-                if node.module == "pylab":
-                    yield each
                 names = exported.get(node.module or "", unset)
-                if names := {name for name in names if name[0] != "_"}:
+                if node.module == "pylab" or "*" in names:
+                    yield each
+                if names := {name for name in names if name[0] not in "_*"}:
                     text = f"from {node.module} import {', '.join(sorted(names))}"
                     yield from statements(placed(text, node), each.is_aside)
             else:

@@ -122,7 +122,6 @@ class Modules:
             module.name: {
                 name for each in module.own if not each.is_aside for name in each.names.binds
             }
-            - {"*"}
             for module in self.imported
         }
         own = list(self._imports.spell_out_stars(own, exported))
