@@ -6,8 +6,9 @@ line number.
 
 import ast
 import copy
+from collections.abc import Iterator
 
-from grader.source.names import DEFINITIONS, FUNCTIONS, IMPORTS, Names, parameters
+from grader.source.names import DEFINITIONS, FUNCTIONS, IMPORTS, Names, parameters, root
 from grader.source.statements import does_nothing, placed
 
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -23,7 +24,19 @@ def guard(node: ast.stmt) -> ast.stmt:
 
 
 def saves_files(names: Names) -> bool:
-    return not SAVES.isdisjoint(names.later.attributes)
+    return not SAVES.isdisjoint(names.later.attributes) or "open" in names.later.calls
+
+
+def _saves(node: ast.stmt) -> bool:
+    """It writes to a folder that the student's machine has, and the worker may not."""
+    match (
+        node.items[0].context_expr if isinstance(node, ast.With) else getattr(node, "value", None)
+    ):
+        case ast.Call(ast.Name("open"), [_, ast.Constant(str(mode)), *_]):
+            return isinstance(node, ast.With) and mode[:1] in "wa"
+        case ast.Call(ast.Attribute(attr=name)):
+            return name in SAVES
+    return False
 
 
 def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) -> list[ast.stmt]:
@@ -37,10 +50,25 @@ def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) ->
         if declares or leaves or does_nothing(node):
             guarded.append(node)
             continue
-        saves = isinstance(node, ast.Expr) and not SAVES.isdisjoint(names.now.attributes)
-        errors = "(__unavailable__, OSError)" if saves and not in_try else "__unavailable__"
-        guarded.append(_skippable(node, errors, names.binds | names.now.changes & (local or set())))
+        errors = "(__unavailable__, OSError)" if _saves(node) and not in_try else "__unavailable__"
+        changeable = (local or set()) - {"self"}
+        if isinstance(node, ast.Assign) and names.now.changes:
+            wrapper = _skippable(node, errors, set())
+            wrapper.handlers[0].body = [*_assign_stand_ins(node.targets, changeable)]
+        else:
+            wrapper = _skippable(node, errors, names.binds | names.now.changes & changeable)
+        guarded.append(wrapper)
     return guarded
+
+
+def _assign_stand_ins(targets: list[ast.expr], changeable: set[str]) -> Iterator[ast.stmt]:
+    """An attribute or a dict can hold one. An array cannot, and so becomes one."""
+    for target in targets:
+        if isinstance(target, ast.Tuple | ast.List):
+            yield from _assign_stand_ins(target.elts, changeable)
+        elif not isinstance(target, ast.Starred):
+            (assignment,) = placed(f"{ast.unparse(target)} = __stand_in__()", target)
+            yield _skippable(assignment, "Exception", changeable.intersection(root(target)))
 
 
 def _guard_inside(node: ast.AST, local: set[str] | None, in_try: bool) -> None:
@@ -69,7 +97,7 @@ def _leaves(node: ast.AST, in_loop: bool = False) -> bool:
     )
 
 
-def _skippable(node: ast.stmt, errors: str, sets: set[str]) -> ast.stmt:
+def _skippable(node: ast.stmt, errors: str, sets: set[str]) -> ast.Try:
     targets = "".join(f"{name} = " for name in sorted(sets - {"*"}))
     (wrapper,) = placed(f"try: pass\nexcept {errors}: {targets}__stand_in__()", node)
     assert isinstance(wrapper, ast.Try)
@@ -110,7 +138,6 @@ def _member(node: ast.stmt) -> ast.stmt:
     if does_nothing(node):
         return node
     wrapper = _skippable(node, "Exception", set())
-    assert isinstance(wrapper, ast.Try)
     wrapper.handlers[0].body = [piecewise(node) or ast.copy_location(ast.Pass(), node)]
     return wrapper
 

@@ -31,6 +31,8 @@ class Imports:
     def flatten(self, node: ast.Import | ast.ImportFrom) -> None:
         """Files are handed in without their folders, so `src.utils` has to become `utils`."""
         packages = {name.partition(".")[0] for name in _modules(node)}
+        if isinstance(node, ast.ImportFrom) and node.module == "matplotlib.pylab":
+            node.module = "pylab"
         is_relative = isinstance(node, ast.ImportFrom) and node.level > 0
         if not is_relative and (not self.missing(node) or packages & LIBRARIES):
             return
@@ -43,8 +45,8 @@ class Imports:
             else:
                 node.module, node.level = node.module or node.names[0].name, 0
         for alias in node.names:
-            if alias.asname and (last := alias.name.rpartition(".")[2]) in self._own:
-                alias.name = last
+            if "." in alias.name and (last := alias.name.rpartition(".")[2]) in self._own:
+                alias.name, alias.asname = last, bound_name(alias)
 
     def spell_out_stars(
         self, own: list[Statement], exported: dict[str, set[str]]

@@ -11,7 +11,8 @@ from grader.core.record import Listing
 from grader.source import guards
 from grader.source.cells import MAX_CODE, Cell
 from grader.source.imports import Imports, imported_names
-from grader.source.needs import FILES, Needs
+from grader.source.names import FILES, Names
+from grader.source.needs import Needs
 from grader.source.starter import Starter, read_starter
 from grader.source.statements import Statement, does_nothing, statements
 from grader.source.syntax import Parser, Work
@@ -55,6 +56,8 @@ class Module:
             yield each
             if not each.is_given:
                 names = each.names.binds | (declared if each.names.now.calls else set())
+                if isinstance(each.node, ast.For):
+                    names |= Names().visit(each.node.target).binds
                 yield from dict.fromkeys(constants[name] for name in sorted(names & set(constants)))
 
     def callables(self) -> set[str]:
@@ -98,7 +101,7 @@ class Modules:
         """Whether needed code imports a missing library, or uses files that may not be there."""
         return any(
             any(map(self._imports.missing, each.names.imports))
-            or not FILES.isdisjoint(each.names.now.calls | each.names.now.attributes)
+            or not FILES.isdisjoint(each.names.now.words)
             or guards.saves_files(each.names)
             for module in (self.main, *self.imported)
             for each in module.needed

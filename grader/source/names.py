@@ -1,6 +1,7 @@
 """Which global names a statement binds, reads, calls and changes."""
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +14,11 @@ COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 OPERATORS = {ast.BinOp, ast.UnaryOp, ast.Compare, ast.FormattedValue, ast.Slice}
 ONLY_LOOK = {"print", "display", "len", "range", "isinstance", "int", "float", "str", "round"}
 NO_NAMES = {"ctx", "op", "ops", "type_comment"}
+# State that lives in no variable, told by the calls that use it.
+SETTINGS = re.compile(r"(manual_)?seed|set(err|recursionlimit|_default\w+|_int_max\w+|context)")
+RANDOM = re.compile(r"rand\w*|normal|uniform|choice|shuffle|permutation|sample")
+WRITES = {"mkdir", "makedirs", "save", "savez", "savetxt", "dump", "write", "write_text", "to_csv"}
+FILES = WRITES | {"open", "load", "loadtxt", "genfromtxt", "read_text", "read_csv", "fromfile"}
 
 
 @dataclass(slots=True)
@@ -27,6 +33,11 @@ class Uses:
     changes: set[str] = field(default_factory=set)
     # Every word after a dot, whatever stands before it.
     attributes: set[str] = field(default_factory=set)
+
+    @property
+    def words(self) -> set[str]:
+        """What the functions and methods that it may call are named."""
+        return self.calls | self.attributes
 
     def add(self, other: "Uses", local: set[str]) -> None:
         self.reads |= other.reads - local

@@ -4,20 +4,14 @@ A statement is needed if it sets a needed name, or could change the object behin
 under another name, or through a function. When in doubt, it is needed.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from grader.source.names import Uses
+from grader.source.names import FILES, RANDOM, SETTINGS, WRITES, Uses
 from grader.source.statements import Statement
 
 LOOKS_UP_NAMES = {"globals", "eval", "exec", "vars", "locals"}
-# State that lives in no variable, told by the calls that use it.
-SETTINGS = re.compile(r"(manual_)?seed|set(err|recursionlimit|_default\w+|_int_max\w+|context)")
-RANDOM = re.compile(r"rand\w*|normal|uniform|choice|shuffle|permutation|sample")
-WRITES = {"mkdir", "makedirs", "save", "savez", "savetxt", "dump", "write", "write_text", "to_csv"}
-FILES = WRITES | {"open", "load", "loadtxt", "genfromtxt", "read_text", "read_csv", "fromfile"}
 
 
 class Needs:
@@ -33,14 +27,28 @@ class Needs:
                     self._binders[name].append(each)
             for name in names.now.reads | names.later.reads | names.later.shares:
                 self._users[name].append(each)
-        self._declared = {
-            name for each in every for name in each.names.declared if name not in constants
+        declared = {name for each in every for name in each.names.declared} - set(constants)
+        self._code = {name for each in every if each.is_definition for name in each.names.binds}
+        # Passing a literal, a function or a module around does not change it. The rest it might.
+        self._mutable = declared | {
+            name
+            for name, binders in self._binders.items()
+            for each in binders
+            if each.is_class or not (each.is_import or each.is_definition or each.is_literal)
         }
-        self.demos = self._find_demos(graded)
+        for name, binders in self._binders.items():
+            self._binders[name] = [each for each in binders if not each.is_aside] or binders
+        self._draws = [each for each in every if not each.is_definition and _draws(each.names.now)]
+        drawing = (each for each in every if each.is_definition and _draws(each.names.later))
+        simulations = self._callers(name for each in drawing for name in each.names.binds)
+        simulations.update(each for each in self._draws if each.is_loop)
+        self._draws += simulations
+        self._graded_calls = self._callers(self._code.intersection(graded))
+        # Trying the graded code out, and random experiments.
+        self.demos = self._graded_calls | simulations
 
     def binders(self, name: str) -> list[Statement]:
-        found = self._binders.get(name, [])
-        return [each for each in found if not each.is_aside] or found
+        return self._binders.get(name, [])
 
     def users(self, name: str) -> list[Statement]:
         return self._users.get(name, [])
@@ -53,7 +61,7 @@ class Needs:
                 reached.add(name)
                 for each in self.binders(name):
                     waiting += each.names.later.reads
-                    waiting += (other for other in each.names.now.reads if self._is_code(other))
+                    waiting += (other for other in each.names.now.reads if other in self._code)
         return reached
 
     def sources(self, names: set[str]) -> set[str]:
@@ -62,7 +70,7 @@ class Needs:
         while waiting:
             name = waiting.pop()
             binders = [each for each in self.binders(name) if not each.is_import]
-            if name not in reached and binders and not self._is_code(name):
+            if name not in reached and binders and name not in self._code:
                 reached.add(name)
                 waiting += (other for each in binders for other in each.names.now.reads)
         return reached
@@ -71,12 +79,13 @@ class Needs:
     def demo_data(self) -> set[str]:
         """The variables that demos pass to graded code or set."""
         return self.sources(
-            {name for e in self.demos for name in e.names.now.reads | e.names.binds}
+            {name for e in self._graded_calls for name in e.names.now.reads | e.names.binds}
         )
 
     def of(self, roots: Iterable[str], with_demos: bool) -> set[Statement]:
         """Without demos, one is needed only where it sets a needed name."""
         found, end = set[Statement](), len(self.every)
+        draws = set(self._draws)
         needed_until: dict[str, int] = {}
         watched: set[tuple[str, bool, bool, bool]] = set()
         names = [(name, end) for name in (*roots, "*")]
@@ -87,7 +96,9 @@ class Needs:
                 name, before = names.pop()
                 if needed_until.get(name, -1) < before:
                     needed_until[name] = before
-                    waiting += self._setters(name, before)
+                    setters = self._setters(name, before)
+                    is_state = name in ("<files>", "<random>")
+                    waiting += set(setters) - self.demos if is_state and not with_demos else setters
                     waiting += self._changers(name, with_demos, watched)
                     if name in LOOKS_UP_NAMES and before == end:
                         names += [(other, end) for other in self._looked_up(with_demos)]
@@ -100,18 +111,18 @@ class Needs:
                 )
                 names += [(name, at) for name in now.reads]
                 names += [(name, end) for name in later.reads]
-                if _words(now) & FILES or _words(later) & FILES:
+                if now.words & FILES or later.words & FILES:
                     names.append(("<files>", end))
-                if not statement.is_definition and self._draws(statement):
+                if statement in draws and "default_rng" not in now.attributes:
                     names.append(("<random>", at))
         return found
 
     def _setters(self, name: str, before: int) -> list[Statement]:
         if name == "<files>":
-            code = [each for each in self.every if not each.is_aside and each not in self.demos]
-            return [each for each in code if _words(each.names.now) & WRITES]
+            code = [each for each in self.every if not each.is_aside]
+            return [each for each in code if each.names.now.words & WRITES]
         if name == "<random>":
-            return [each for each in self.every[:before] if not each.is_aside and self._draws(each)]
+            return [e for e in self._draws if not e.is_aside and self._position[e] < before]
         binders = self.binders(name)
         # Cells may be out of order, so a name that is set only further down still counts.
         return [each for each in binders if self._position[each] < before] or binders
@@ -123,7 +134,7 @@ class Needs:
         binders = self.binders(name)
         with_asides = all(each.is_aside for each in binders)
         with_demos |= not binders
-        if self._is_fixed(name):
+        if name not in self._mutable:
             if not any(each.is_import for each in binders):
                 users = [each for each in self.users(name) if with_asides or not each.is_aside]
                 yield from (each for each in users if name in each.names.now.changes and binders)
@@ -140,24 +151,14 @@ class Needs:
                 if self._touches(each.names.now, name, is_code):
                     yield each
                     held = each.names.binds | each.names.now.changes
-                    waiting += [(other, False) for other in held if not self._is_fixed(other)]
+                    waiting += [(other, False) for other in held if other in self._mutable]
                 if self._touches(each.names.later, name, is_code):
                     waiting += [(other, True) for other in each.names.binds]
 
     def _touches(self, uses: Uses, name: str, is_code: bool) -> bool:
         if is_code:
             return name in uses.reads
-        return name in uses.shares or (name in uses.calls and not self._is_code(name))
-
-    def _is_code(self, name: str) -> bool:
-        return any(each.is_definition for each in self._binders.get(name, []))
-
-    def _is_fixed(self, name: str) -> bool:
-        """A literal, a function or a module: passing it around does not change it."""
-        return name not in self._declared and all(
-            each.is_import or (each.is_definition and not each.is_class) or each.is_literal
-            for each in self._binders.get(name, [])
-        )
+        return name in uses.shares or (name in uses.calls and name not in self._code)
 
     def _changes_settings(self, statement: Statement) -> bool:
         """It seeds or configures a library, or sets names in a way that cannot be read."""
@@ -168,24 +169,16 @@ class Needs:
             now.calls & {"exec", "getcontext"}
             or now.changes & {"globals", "builtins"}
             or "getcontext" in now.attributes
-            or any(map(SETTINGS.fullmatch, _words(now)))
+            or any(map(SETTINGS.fullmatch, now.words))
         )
 
-    def _draws(self, statement: Statement) -> bool:
-        """It may use a global random generator, itself or through the student's functions."""
-        now = statement.names.now
-        called = {name for each in now.calls for name in self.reach(each) if self._is_code(name)}
-        uses = [now, *(each.names.later for name in called for each in self.binders(name))]
-        words = {word for each in uses for word in _words(each)}
-        return "default_rng" not in words and any(map(RANDOM.fullmatch, words))
-
     def _looked_up(self, with_demos: bool) -> list[str]:
-        return [name for name in self._binders if with_demos or self._is_fixed(name)]
+        return [name for name in self._binders if with_demos or name not in self._mutable]
 
-    def _find_demos(self, graded: Iterable[str]) -> set[Statement]:
-        """The statements that call graded code, by any route."""
-        demos: set[Statement] = set()
-        reached, waiting = set(), [name for name in graded if self._is_code(name)]
+    def _callers(self, functions: Iterable[str]) -> set[Statement]:
+        """The statements that may call these, by any route."""
+        callers: set[Statement] = set()
+        reached, waiting = set(), list(functions)
         while waiting:
             if (name := waiting.pop()) not in reached:
                 reached.add(name)
@@ -193,9 +186,9 @@ class Needs:
                     if each.is_definition or each.is_alias:
                         waiting += each.names.binds
                     elif name in each.names.now.reads:
-                        demos.add(each)
-        return demos
+                        callers.add(each)
+        return callers
 
 
-def _words(uses: Uses) -> set[str]:
-    return uses.calls | uses.attributes
+def _draws(uses: Uses) -> bool:
+    return any(map(RANDOM.fullmatch, uses.words))

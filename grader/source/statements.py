@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.source.names import DEFINITIONS, FUNCTIONS, IMPORTS, Names
+from grader.source.names import DEFINITIONS, FILES, FUNCTIONS, IMPORTS, Names
 
 LITERALS = (ast.Constant, ast.UnaryOp, ast.BinOp, ast.Tuple, ast.operator, ast.unaryop, ast.Load)
+REPEATABLE = {"range", "enumerate", "zip", "len", "tqdm", "arange", "linspace", "logspace"}
 
 
 @dataclass(eq=False)
@@ -29,6 +30,11 @@ class Statement:
     @property
     def is_class(self) -> bool:
         return isinstance(self.node, ast.ClassDef)
+
+    @property
+    def is_loop(self) -> bool:
+        loops = (ast.For, ast.While, ast.comprehension)
+        return any(isinstance(each, loops) for each in ast.walk(self.node))
 
     @property
     def is_alias(self) -> bool:
@@ -60,8 +66,15 @@ def statements(body: Iterable[ast.stmt], is_aside: bool = False) -> Iterator[Sta
         elif isinstance(node, IMPORTS) and len(node.names) > 1:
             singles = (type(node)(**{**vars(node), "names": [alias]}) for alias in node.names)
             yield from statements(singles, is_aside)
+        elif isinstance(node, ast.Try) and _only_reports_a_missing_file(node):
+            yield from statements([*node.body, *node.orelse, *node.finalbody], is_aside)
         else:
-            yield Statement(node, Names().visit(node), is_aside)
+            yield (whole := Statement(node, Names().visit(node), is_aside))
+            if isinstance(node, ast.For) and (header := _header(node)):
+                # The last values of its variables can be had without running its body.
+                whole.names.binds -= header.names.binds
+                header.is_aside = is_aside
+                yield header
 
 
 def placed(text: str, where: ast.AST) -> list[ast.stmt]:
@@ -75,6 +88,27 @@ def placed(text: str, where: ast.AST) -> list[ast.stmt]:
 def does_nothing(node: ast.stmt) -> bool:
     is_constant = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_constant or isinstance(node, ast.Pass)
+
+
+def _only_reports_a_missing_file(node: ast.Try) -> bool:
+    """The student has the file, so the statements after the one that reads it did run."""
+    return (
+        bool(Names().visit(node.body).now.words & FILES) and not Names().visit(node.handlers).binds
+    )
+
+
+def _header(loop: ast.For) -> Statement | None:
+    """The loop with an empty body, if that leaves its variables with the same values."""
+    node = ast.copy_location(ast.For(loop.target, loop.iter, placed("pass", loop), []), loop)
+    names, body = Names().visit(node), Names().visit([loop.body, loop.orelse])
+    is_repeatable = names.now.calls <= REPEATABLE and names.now.attributes <= REPEATABLE
+    inputs = names.now.reads - names.now.calls
+    # A loop over a variable may be over objects that the body changes.
+    is_disturbed = names.binds & body.binds or (
+        inputs and (names.binds | inputs) & (body.binds | body.now.changes)
+    )
+    breaks = any(isinstance(each, ast.Break) for each in ast.walk(loop))
+    return Statement(node, names) if is_repeatable and not (is_disturbed or breaks) else None
 
 
 def _is_main_guard(test: ast.expr) -> bool:

@@ -11,6 +11,7 @@ from grader.core.errors import NotASubmission
 # Characters that one submission may send through the parser: in all, and in valid code.
 MAX_WORK = 10_000_000
 MAX_PARSED = 1_500_000
+STATEMENT_COST = 40
 # Blank lines before a cell are the quickest way to number its lines, until there are this many.
 MAX_PADDING = 2000
 # Spaces that come with code copied from a web page or typed in Chinese, and their widths.
@@ -45,7 +46,7 @@ class Work:
         if self.attempted > MAX_WORK:
             raise TooMuchCode("It has too many syntax errors to be read as Python.")
         if self.parsed > MAX_PARSED:
-            raise TooMuchCode(f"Its files pass the limit of {MAX_PARSED:,} characters of code.")
+            raise TooMuchCode("Its files pass the limit on the code in one submission.")
 
 
 class TooMuchCode(NotASubmission):
@@ -77,7 +78,7 @@ class Parser:
             raise
         except (RecursionError, MemoryError, ValueError):
             raise SyntaxError("it is nested too deeply, or holds a null character") from None
-        self.work.parsed += len(text)
+        self.work.parsed += len(text) + STATEMENT_COST * len(module.body)
         return (ast.increment_lineno(module, shift) if shift else module).body
 
     def _one_by_one(self, lines: list[str], before: int) -> Iterator[ast.stmt]:

@@ -41,6 +41,7 @@ class Interpreter:
             "exit": sys.exit,
             "quit": sys.exit,
             "display": _display,
+            "get_ipython": standins.library("IPython"),
         }
         self._main = self._new_module("submission")
         self.names: dict[str, Any] = vars(self._main)
@@ -69,9 +70,17 @@ class Interpreter:
         self._main.__name__, self._main.__file__ = name, f"{name}.py"
         _register(self._main)
         self._modules |= {other: self._new_module(other) for other in others}
+        for other in others:
+            vars(self._modules[other])["__getattr__"] = self._sibling
         self._callables = {
             key: set(each) for key, each in {"<module>": callables, **others}.items()
         }
+
+    def _sibling(self, name: str) -> ModuleType:
+        """After `import src.utils`, that file also stands for its folder."""
+        if name not in self._modules:
+            raise AttributeError(f"the module has no attribute {name!r}")
+        return self._modules[name]
 
     def _provide(self, name: str, text: str) -> None:
         self._modules[name] = self._new_module(name)

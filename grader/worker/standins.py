@@ -15,7 +15,7 @@ COMPILERS = {"jit", "njit"}
 # No argument of a graded function comes from a library that is not allowed.
 NEVER_TRUE = {"is_tensor", "issparse", "isspmatrix", "is_available"}
 OPERATORS = "add sub mul matmul truediv floordiv mod pow and xor lshift rshift"
-VALUE_METHODS = "bool len int float complex index round abs neg pos invert lt le gt ge contains array fspath next"
+VALUE_METHODS = "bool int float complex index round abs neg pos invert lt le gt ge contains array array_function fspath next"
 
 
 class Unavailable(ImportError):
@@ -56,11 +56,15 @@ class StandIn:
             return False
         if word in COMPILERS and callable(first):
             return first
-        items = range(*args) if word in RANGES else first if word in PROGRESS_BARS else None
+        is_bar = word in PROGRESS_BARS or getattr(self._cause_, "name", "") == "progressbar"
+        items = range(*args) if word in RANGES else first if is_bar else None
         return StandIn(self._cause_, self._line_ or _line(sys._getframe(1)), items=items)
 
     def __iter__(self) -> Iterator[Any]:
         return _raise(self) if self._items_ is None else iter(self._items_)
+
+    def __len__(self) -> int:
+        return _raise(self) if self._items_ is None else len(self._items_)  # type: ignore[arg-type]
 
     def __getitem__(self, key: object) -> "StandIn":
         return StandIn(self._cause_, self._line_)
