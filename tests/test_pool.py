@@ -99,10 +99,6 @@ def test_a_solution_that_fails_in_a_worker_stops_the_batch(
 def test_a_drive_that_ignores_landlock_rules_is_named(monkeypatch):
     ruleset = confine._ruleset
     monkeypatch.setattr(confine, "_ignoring_rules", confine._ignoring_rules.__wrapped__)
-    monkeypatch.setattr(
-        confine,
-        "_ruleset",
-        lambda rights: ruleset({p: r for p, r in rights.items() if p.name != "numpy"}),
-    )
+    monkeypatch.setattr(confine, "_ruleset", lambda rights: ruleset({}))
     assert "numpy, which may be on a shared" in confine.obstacle()
     assert list(Path("/").iterdir())

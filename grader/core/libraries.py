@@ -6,12 +6,11 @@ import sys
 from collections.abc import Iterable, Mapping
 from importlib import metadata
 
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
-
 
 @functools.cache
 def _providers() -> Mapping[str, list[str]]:
+    from packaging.utils import canonicalize_name
+
     found = metadata.packages_distributions()
     return {package: [canonicalize_name(name) for name in by] for package, by in found.items()}
 
@@ -24,6 +23,9 @@ def distributions(imports: Iterable[str]) -> list[str]:
 
 def packages_needed(imports: Iterable[str]) -> set[str]:
     """The top-level packages of these libraries and of everything that they require."""
+    from packaging.requirements import Requirement
+    from packaging.utils import canonicalize_name
+
     needed, pending = set[str](), distributions(imports)
     while pending:
         if (name := pending.pop()) in needed or not any(metadata.distributions(name=name)):

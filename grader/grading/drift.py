@@ -1,7 +1,9 @@
 """Points that hang on a version of Python or NumPy: students are told, and staff get a flag."""
 
 import ast
+import contextlib
 import re
+import subprocess
 import sys
 
 import numpy as np
@@ -17,12 +19,17 @@ HERE = {"python": "{}.{}".format(*sys.version_info), "numpy": np.__version__}
 # With no release to go by, a student is warned of what the oldest Python or newest NumPy lacks.
 STRICTEST = {"python": "3.11", "numpy": "999.0"}
 MAX_PLACES = 5
+UNCHECKABLE = (OSError, RecursionError, subprocess.SubprocessError)
 
 
 def grade_or_flag(grader: Grader, submission: Submission) -> Graded:
     """A loss that traces to versions is for a person to judge."""
     graded = grader.grade(submission)
-    if not (cause := _cause_of_loss(grader, graded)):
+    try:
+        cause = _cause_of_loss(grader, graded)
+    except UNCHECKABLE as error:
+        cause = f"Its errors could not be compared with other versions ({type(error).__name__})."
+    if cause is None:
         return graded
     result = graded.result
     problem = (
@@ -35,8 +42,10 @@ def grade_or_flag(grader: Grader, submission: Submission) -> Graded:
 
 def notes_for_student(grader: Grader, graded: Graded) -> list[str]:
     """What costs points here because of versions, and what would with the staff's."""
-    notes = [_cause_of_loss(grader, graded), versions.mismatch(grader.setup.assignment)]
-    notes += _refused_by_staff(grader.setup.assignment, graded.listing)[:MAX_PLACES]
+    notes = [versions.mismatch(grader.setup.assignment)]
+    with contextlib.suppress(*UNCHECKABLE):
+        notes.append(_cause_of_loss(grader, graded))
+        notes += _refused_by_staff(grader.setup.assignment, graded.listing)[:MAX_PLACES]
     return [note for note in notes if note]
 
 

@@ -8,7 +8,7 @@ from grader.core.record import Submission
 from grader.grading.grader import Grader
 from grader.worker.channel import Budget, Stopped
 from grader.worker.protocol import Run
-from grader.worker.sandbox import START_SECONDS, SandboxError
+from grader.worker.sandbox import START_SECONDS
 
 # What a worker only meets once it is confined: modules that load late, and files.
 PROBE = """
@@ -43,7 +43,7 @@ def _obstacle(grader: Grader) -> str | None:
     try:
         with contextlib.closing(grader.sandbox.start()) as worker:
             raised = worker.exchange(request, Budget(START_SECONDS)).raised
-    except (SandboxError, Stopped) as error:
+    except (OSError, Stopped) as error:
         return str(error)
     if raised:
         return f"A worker cannot load its libraries or files ({raised.kind}: {raised.text})."

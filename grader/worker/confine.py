@@ -31,7 +31,6 @@ SYSTEM = (
     "/etc/ld.so.cache",
     "/usr/lib64",
     "/usr/share/fonts",
-    "/usr/share/zoneinfo",
     "/proc/cpuinfo",
     "/sys/devices/system/cpu",
     "/sys/fs/cgroup/cpu.max",
@@ -193,6 +192,7 @@ def readable(config: WorkerConfig, packages: list[str]) -> list[Path]:
     """The standard library, these packages and the shared libraries that those load."""
     library = Path(os.__file__).parent
     roots = [library, Path(sysconfig.get_config_var("DESTSHARED") or library), *map(Path, SYSTEM)]
+    roots += map(Path, filter(None, (sysconfig.get_config_var("TZPATH") or "").split(os.pathsep)))
     own = [path for path in map(Path, packages) if path.is_absolute()]
     for site in {path.parent for path in own}:
         roots += site.glob("*.libs")
