@@ -120,7 +120,7 @@ def changed_names(tree: ast.Module) -> Iterator[tuple[int, Change]]:
 
 def invalid_lines(lines: list[str], python: str | None = None) -> set[int]:
     """The lines with syntax errors in that release of Python, or in the newest."""
-    from ruff import find_ruff_bin  # type: ignore[import-untyped]
+    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
 
     target = [f"--target-version=py{python.replace('.', '')}"] if python else []
     options = ["--isolated", "--no-cache", "--select=E902", "--output-format=json", *target]
