@@ -75,3 +75,11 @@ def command():
         return done
 
     return run
+
+
+@pytest.fixture
+def room(tmp_path, monkeypatch):
+    """A class's folder, with a stand-in for the engine."""
+    from classes import classroom
+
+    return classroom(tmp_path, monkeypatch)

@@ -8,16 +8,20 @@ from zipfile import ZipFile
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openpyxl import load_workbook
+from openpyxl import Workbook, load_workbook
+from openpyxl.chart import BarChart
 
 from grader.core.errors import UserError
 from grader.core.record import Check, Failure, FunctionResult, Result, Results
-from grader.output import sheets
+from grader.intake.names import lms_label
+from grader.output import classlist, sheets
 from grader.output.bundle import feedback_zip
 from grader.output.junit import junit_xml
 
 
 def result(student, score=7.5, **fields):
+    if (label := lms_label(fields.get("origin", ""))) and "ids" not in fields:
+        fields["ids"] = {label.claim.kind: label.claim.student}
     if score is None:
         return Result(student, "needs attention", None, 10, {}, "Only a PDF.", **fields)
     failures = [Failure("centres", "The data is centred.", "got <1> & \x1b")] * (score < 10)
@@ -88,12 +92,12 @@ def test_canvas(tmp_path):
         result("s004"),
         result("s999"),
     )
-    data, warnings = sheets.canvas(graded, saved(tmp_path, CANVAS.format("", "1.00")))
+    data, warnings = classlist.canvas(graded, saved(tmp_path, CANVAS.format("", "1.00")))
     assert data.decode() == CANVAS.format("15.00", "0.00")
     assert warnings == [
         "s999 does not match exactly one row of the sheet.",
         "s003 has no score: Only a PDF.",
-        "105 (Five, Student), on line 8, has no result.",
+        "s005 (Five, Student), on line 8, has no result.",
         "s004 is excused in the sheet, and stays so.",
     ]
 
@@ -101,25 +105,26 @@ def test_canvas(tmp_path):
 def test_canvas_columns(tmp_path):
     path = saved(tmp_path, CANVAS.format("", ""))
     for column in ("quiz", "41", "Quiz (41)"):
-        assert rows(sheets.canvas(results(result("s001")), path, column)[0])[3][5] == "3.75"
+        assert rows(classlist.canvas(results(result("s001")), path, column)[0])[3][5] == "3.75"
     with pytest.raises(UserError, match=r"titled 'Exam'.*: Quiz \(41\); PCA \(42\)"):
-        sheets.canvas(results(), path, "Exam")
+        classlist.canvas(results(), path, "Exam")
     with pytest.raises(UserError, match="no Points Possible"):
-        sheets.canvas(results(), saved(tmp_path, CANVAS.replace("20.00", "")))
+        classlist.canvas(results(), saved(tmp_path, CANVAS.replace("20.00", "")))
 
 
 def test_a_column_of_another_title_is_filled_only_if_it_is_empty(tmp_path):
     sheet = "Student,ID,HW (41)\nPoints Possible,,20\nStudent One,101,{}\n"
-    graded = results(result("101"))
-    assert rows(sheets.canvas(graded, saved(tmp_path, sheet.format("")))[0])[2][2] == "15.00"
-    with pytest.raises(UserError, match="--column"):
-        sheets.canvas(graded, saved(tmp_path, sheet.format("12")))
+    graded = results(result("101", origin="onestudent_101_9001_hw.py"))
+    assert rows(classlist.canvas(graded, saved(tmp_path, sheet.format("")))[0])[2][2] == "15.00"
+    for held in ("12", "0.00", "B+"):
+        with pytest.raises(UserError, match="--column"):
+            classlist.canvas(graded, saved(tmp_path, sheet.format(held)))
 
 
 def test_a_row_that_is_filled_is_not_reported_as_absent(tmp_path):
     absent = Result("s001", "no submission", None, 10, {})
     graded = results(absent, result("101", origin="onestudent_101_9001_hw.py"))
-    data, warnings = sheets.canvas(graded, saved(tmp_path, CANVAS.format("", "")))
+    data, warnings = classlist.canvas(graded, saved(tmp_path, CANVAS.format("", "")))
     assert rows(data)[3][6] == "15.00"
     assert not any("s001" in warning for warning in warnings)
 
@@ -132,9 +137,12 @@ def test_another_systems_id_is_no_brightspace_id():
 
 def test_a_doubtful_match_fills_in_nothing(tmp_path):
     path = saved(tmp_path, CANVAS.format("", ""))
-    data, warnings = sheets.canvas(results(result("101"), result("s005"), result("105")), path)
+    data, warnings = classlist.canvas(
+        results(result("103"), result("s005"), result("105", origin="fivestudent_105_9005_hw.py")),
+        path,
+    )
     assert data == path.read_bytes()
-    assert "101 does not match exactly one row of the sheet." in warnings
+    assert "103 does not match exactly one row of the sheet." in warnings
     assert "s005 and 105 all match line 8: left as is." in warnings
 
 
@@ -164,14 +172,14 @@ def test_a_doubtful_match_fills_in_nothing(tmp_path):
 def test_moodle_in_any_language(tmp_path, sheet, score, encoding):
     graded = results(result("s001", origin="Student One_11_assignsubmission_file"))
     path = saved(tmp_path, sheet.format(""), encoding or "utf-8")
-    assert sheets.moodle(graded, path, encoding)[0].decode(encoding or "utf-8") == sheet.format(
+    assert classlist.moodle(graded, path, encoding)[0].decode(encoding or "utf-8") == sheet.format(
         score
     )
 
 
 def test_the_wrong_sheet_is_refused(tmp_path):
     path = saved(tmp_path, "student,name\ns001,Student One\n")
-    for fill in (sheets.canvas, sheets.moodle):
+    for fill in (classlist.canvas, classlist.moodle):
         with pytest.raises(UserError, match="is no"):
             fill(results(), path)
 
@@ -188,17 +196,61 @@ def test_filling_changes_only_the_grades(tmp_path_factory, names, delimiter, end
             file := io.StringIO(), delimiter=delimiter, lineterminator=end, quoting=csv.QUOTE_ALL
         )
         writer.writerow(["Identifier", "Full name", "Status", "Grade", "Maximum Grade", "Comments"])
-        writer.writerows([f"Participant {n}", a, a, grade, "2.00", a] for n, a in enumerate(names))
+        writer.writerows(
+            [f"Participant {n + 1}", "", a, grade, "2.00", a] for n, a in enumerate(names)
+        )
         return file.getvalue()
 
-    graded = results(*(result(str(n)) for n in range(len(names))))
+    graded = results(*(result(f"s{n}", ids={"moodle": str(n + 1)}) for n in range(len(names))))
     path = saved(tmp_path_factory.getbasetemp(), sheet(""))
-    assert sheets.moodle(graded, path) == (sheet("1.50").encode(), [])
+    assert classlist.moodle(graded, path) == (sheet("1.50").encode(), [])
+
+
+def test_any_class_list_as_csv(tmp_path):
+    sheet = (
+        "点名册\r\n序号,学号/工号,姓名,作业1,作业2\r\n1,20230001,张三,9,{}\r\n2,20230002,李四,8\r\n"
+    )
+    path = saved(tmp_path, sheet.format("旧"), "gbk")
+    graded = results(result("张三", origin="张三.py"), result("20230002", None))
+    data, notes = classlist.any_sheet(graded, path, "作业2", 100, "gbk")
+    assert (data.decode("gbk"), notes) == (
+        sheet.format("75"),
+        ["20230002 has no score: Only a PDF."],
+    )
+    for column, cause in (("作业3", "It has: 序号"), ("姓名", "who the students are")):
+        with pytest.raises(UserError, match=cause):
+            classlist.any_sheet(graded, path, column, None, "gbk")
+
+
+def test_a_workbook_changes_in_one_column_only(tmp_path):
+    book = Workbook()
+    sheet = book.create_sheet("名单")
+    for row in [
+        ["学号", "姓名", "平时", None, "总分"],
+        [None, None, "作业1", "作业2"],
+        [7, "张三", 9, None, "=C3+D3"],
+        ["s002", "李四", 8, "缺"],
+    ]:
+        sheet.append(row)
+    sheet["D4"].number_format = "0.0"
+    sheet.add_chart(BarChart(), "G1")
+    book.save(path := tmp_path / "list.xlsx")
+    graded = results(result("007"), result("s002", 3))
+    filled = io.BytesIO(classlist.any_sheet(graded, path, "作业2")[0])
+    sheet = load_workbook(filled)["名单"]
+    assert list(sheet.values)[2:] == [(7, "张三", 9, 7.5, "=C3+D3"), ("s002", "李四", 8, 3, None)]
+    assert sheet["D4"].number_format == "0.0"
+    old, new = ZipFile(path), ZipFile(filled)
+    assert [n for n in old.namelist() if old.read(n) != new.read(n)] == ["xl/worksheets/sheet2.xml"]
+    with pytest.raises(UserError, match="E3 holds a formula"):
+        classlist.any_sheet(graded, path, "总分")
 
 
 def test_brightspace():
     origin = "271-442 - Student One - Dec 5, 2024 1149 AM - hw.py"
-    graded = results(result("007", origin=origin), result("271", origin=origin), result("s3", None))
+    graded = results(
+        result("007", ids={"org": "007"}), result("271", origin=origin), result("s3", None)
+    )
     data, warnings = sheets.brightspace(graded)
     assert data == b"OrgDefinedId,PCA Points Grade,End-of-Line Indicator\r\n007,7.5,#\r\n"
     assert [warning.split(":")[0] for warning in warnings] == [
@@ -227,7 +279,7 @@ def test_feedback_zip(tmp_path):
     pages = {student: tmp_path / str(n) for n, student in enumerate([*students, "report"])}
     for student, page in pages.items():
         page.write_text(student)
-    archive = ZipFile(io.BytesIO(feedback_zip(graded, pages)))
+    archive = ZipFile(io.BytesIO(feedback_zip(graded, pages)[0]))
     assert {name: archive.read(name).decode() for name in archive.namelist()} == {
         "学生甲_11_assignsubmission_file_/feedback.html": "11",
         "Student Two_12_assignsubmission_file_feedback.html": "12",

@@ -11,10 +11,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from classes import amend
 
 from grader.core.course import Course
 from grader.core.errors import UserError
-from grader.staff.amend import amend
 from grader.staff.export import export_file
 from grader.staff.grade import Options, grade_class
 from grader.worker import confine

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from classes import amend
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,7 +17,6 @@ from grader.core.course import Course
 from grader.core.errors import UserError
 from grader.core.record import Listing, Result
 from grader.output.formgrader import filled
-from grader.staff.amend import amend
 from grader.staff.export import export_nbgrader
 from grader.worker import confine
 

@@ -4,30 +4,24 @@ import io
 import os
 import stat
 import struct
+import tarfile
 import tracemalloc
-import warnings
+import zlib
+from collections import defaultdict
 from datetime import UTC, datetime
-from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_BZIP2, ZipInfo
 from zoneinfo import ZoneInfo
 
 import pytest
+from classes import zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.core.errors import NotASubmission, UserError
+from grader.core.errors import UserError
 from grader.intake import entries
 from grader.intake.download import read_download
 
 SHANGHAI = ZoneInfo("Asia/Shanghai")
-
-
-def zipped(files, method=ZIP_DEFLATED):
-    pairs = files.items() if isinstance(files, dict) else files
-    file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), ZipFile(file, "w", method) as archive:
-        for name, data in pairs:
-            archive.writestr(name, data)
-    return file.getvalue()
 
 
 def as_zip(folder, files):
@@ -53,16 +47,16 @@ def make(request, tmp_path):
 
 def read(path, **options):
     """Each student's files or refusal, their attempts, and the needs-attention list."""
-    work = {}
-    with read_download(path, **options) as download:
-        for attempt in download.attempts:
-            try:
-                files = attempt.read().files
-                work[attempt.student] = {name: data.decode() for name, data in files.items()}
-            except NotASubmission as error:
-                work[attempt.student] = str(error)
-    attempts = {attempt.student: attempt for attempt in download.attempts}
-    return work, attempts, {each.entry: each.cause for each in download.attention}
+    work, attempts, attention = {}, {}, defaultdict(str)
+    for hand_in, files in read_download(path, **options):
+        if hand_in.stray:
+            attention[hand_in.origin] = hand_in.stray
+            continue
+        student = hand_in.claims[0].student
+        work[student] = hand_in.problem or {name: data.decode() for name, data in files.items()}
+        attempts[student] = hand_in
+        attention |= {student: hand_in.warning} if hand_in.warning else {}
+    return work, attempts, attention
 
 
 def test_files_folders_and_inner_zips(make):
@@ -76,8 +70,8 @@ def test_files_folders_and_inner_zips(make):
                 "s002/.ipynb_checkpoints/hw-checkpoint.ipynb": "",
                 "s003.zip": zipped({"hw/hw.py": "e", "__MACOSX/hw/._hw.py": "", "data.csv": ""}),
                 "s004.pdf": "",
+                "s006.py.txt": "f",
                 "s005/.DS_Store": "",
-                "s006.tar.gz": "",
                 "README.txt": "",
             }
         )
@@ -87,8 +81,8 @@ def test_files_folders_and_inner_zips(make):
         "s002": {"old/HW.PY": "d", "src/HW.PY": "c"},
         "s003": {"hw.py": "e"},
         "s004": "There is no .py or .ipynb file, only s004.pdf.",
+        "s006": {"s006.py.txt": "f"},
         "s005": "There is no .py or .ipynb file, nor any other file.",
-        "s006": "There is no .py or .ipynb file, only s006.tar.gz.",
     }
     assert list(attention) == ["README.txt"]
     assert attempts["s001"].submitted is None
@@ -98,7 +92,7 @@ def test_canvas(make):
     work, attempts, attention = read(
         make(
             {
-                "onestudent_101_9001_hw.py": "old",
+                "onestudent_LATE_101_9001_hw.py": "old",
                 "onestudent_LATE_101_9007_hw-1.py": "new",
                 "twostudent_102_9002_my_12_345_LATE_1.py": "b",
                 "LATE_anon_103_9003_part-1.py": "c",
@@ -107,12 +101,11 @@ def test_canvas(make):
         )
     )
     assert work == {
-        "101": {"hw-1.py": "new"},
+        "101": {"hw.py": "old", "hw-1.py": "new"},
         "102": {"my_12_345_LATE_1.py": "b"},
         "103": {"part-1.py": "c", "part-2.py": "d"},
     }
-    assert [each.late for each in attempts.values()] == [True, False, True]
-    assert [each.name for each in attempts.values()] == ["onestudent", "twostudent", None]
+    assert [attempts[id].late for id in sorted(work)] == [True, False, True]
     assert not attention
 
 
@@ -130,56 +123,41 @@ def test_moodle(make):
     )
     assert work == {"11": {"hw.py": "a"}, "12": {"hw.py": "b"}, "13": {"my_hw.py": "c"}}
     assert attempts["11"].origin == "Student One_11_assignsubmission_file_"
-    assert (attempts["12"].name, attempts["12"].submitted) == ("学生甲", None)
+    assert (attempts["12"].claims[0].name, attempts["12"].submitted) == ("学生甲", None)
 
 
-def test_blackboard(make):
-    files = {
-        "HW_1_a_b_attempt_2024-12-05-09-00-00_old.py": "old",
-        "HW_1_a_b_attempt_2024-12-05-11-49-07_hw.py": "new",
-        "HW_1_a_b_attempt_2024-12-05-11-49-07.txt": "Name: Student One (a_b)\r\nAssignment: HW 1",
-        "HW_1_c_b_attempt_2024-12-04-10-00-00_hw.py": "other",
-    }
-    work, attempts, _ = read(make(files), zone=SHANGHAI)
-    assert work == {"a_b": {"hw.py": "new"}, "c_b": {"hw.py": "other"}}
-    assert attempts["a_b"].submitted == datetime(2024, 12, 5, 3, 49, 7, tzinfo=UTC)
-    assert attempts["a_b"].name == "Student One"
-
-
-def test_brightspace(make):
-    files = {
-        "271-442 - Student One - Dec 5, 2024 1149 AM - old.py": "old",
-        "271-442 - Student One - Dec 5, 2024 110 PM - hw - 2024 v2.py": "new",
-        "272-442 - Student Two-Three - Dec 15, 2024 1205 AM/hw.py": "new",
-        "272-442 - Student Two-Three - Dec 9, 2024 900 PM/hw.py": "old",
-        "273-442 - Student Four - 5 déc. 2024 1149 - hw.py": "c",
-        "index.html": "",
-    }
-    work, attempts, attention = read(make(files))
-    assert work == {
-        "271": {"hw - 2024 v2.py": "new"},
-        "272": {"hw.py": "new"},
-        "273": {"hw.py": "c"},
-    }
-    assert [each.submitted for each in attempts.values()] == [
-        datetime(2024, 12, 5, 13, 10, tzinfo=UTC),
-        datetime(2024, 12, 15, 0, 5, tzinfo=UTC),
-        None,
-    ]
-    assert attention == {"273": "The time of submission cannot be read: 5 déc. 2024 1149."}
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("Dec 5, 2024 110 PM", "2024-12-05 13:10"),
+        ("Dec 15, 2024 1205 AM", "2024-12-15 00:05"),
+        ("5 déc. 2024 1149", "2024-12-05 11:49"),
+        ("5 de marzo de 2025 926 p. m.", "2025-03-05 21:26"),
+        ("2025年3月14日 下午 926", "2025-03-14 21:26"),
+        ("03-04-2025 1149", None),
+    ],
+)
+def test_times_in_brightspace_names(tmp_path, text, time):
+    _, attempts, attention = read(as_zip(tmp_path, {f"271-442 - 学生甲 - {text} - hw.py": ""}))
+    assert attempts["271"].submitted == (time and datetime.fromisoformat(time))
+    assert bool(attention) == (time is None)
 
 
 def test_student_numbers_with_chinese_names(make):
     files = ["20230001_学生甲_hw1.py", "学生乙-00230002.py", "PB230003学生丙作业1.py"]
-    work, attempts, _ = read(
-        make(dict.fromkeys([*files, "99999_学生丁.py", "99999_学生戊.py"], ""))
-    )
-    assert "may not be one student's" in work.pop("99999")
-    assert {student: attempts[student].name for student in work} == {
-        "00230002": "学生乙",
-        "20230001": "学生甲",
-        "PB230003": "学生丙",
-    }
+    work, attempts, _ = read(make(dict.fromkeys([*files, "20230001_学生甲_plots.py"], "")))
+    assert len(work["20230001"]) == 2
+    names = {student: attempts[student].claims[0].name for student in work}
+    assert names == {"00230002": "学生乙", "20230001": "学生甲", "PB230003": "学生丙"}
+
+
+@pytest.mark.parametrize(
+    "form", ["hw1_2025_{}_a", "pca_2025_{}_a", "x{0}_{0}_20250314_a", "230101_计科_{}"]
+)
+def test_what_a_class_has_in_common_is_nobodys_id(tmp_path, form):
+    stems = [form.format(number) for number in (20230001, 20230002)]
+    work, attempts, _ = read(as_zip(tmp_path, {f"{stem}.py": "" for stem in stems}))
+    assert len(work) == 2 and not any(each.system for each in attempts.values())
 
 
 @pytest.mark.parametrize(
@@ -199,7 +177,6 @@ def test_nbgrader(make, stamp, hour):
     work, attempts, attention = read(make(files), assignment="pca", zone=SHANGHAI)
     assert work == {
         "s001": {"hw.ipynb": "a"},
-        "s002": "s002 has the folders ridge, but none named pca.",
         "s003": {"hw.ipynb": "d"},
     }
     assert attempts["s001"].submitted.astimezone(UTC).hour == hour
@@ -255,7 +232,6 @@ def test_nobody_is_merged_silently(tmp_path):
     assert work["s001"] == "Two different files are named s001.py."
     assert (work["S002"], work["s002"]) == ({"S002.py": "c"}, {"s002.py": "d"})
     assert "several students (s003, s004)" in work["group"]
-    assert list(attention) == ["S002", "s002"]
 
 
 WORDS = st.sampled_from(["s001", "a", "b", "wrong", "mutant", "1", "001", "02", "hw1", "LATE"])
@@ -288,7 +264,7 @@ def test_gbk_names(tmp_path):
     data = zipped({"20230001_??????.py": "a"}).replace(b"??????", "学生甲".encode("gbk"))
     with pytest.raises(UserError, match="--encoding"):
         read(as_zip(tmp_path, data))
-    assert read(as_zip(tmp_path, data), encoding="gbk")[1]["20230001"].name == "学生甲"
+    assert read(as_zip(tmp_path, data), encoding="gbk")[1]["20230001"].claims[0].name == "学生甲"
     assert list(read(as_zip(tmp_path, {"s001.zip": data}))[0]["s001"].values()) == ["a"]
 
 
@@ -331,14 +307,13 @@ def test_refusals_in_a_folder(tmp_path):
         "s003": "s003 is a link, and links are not followed.",
         "s004": "s004.py is a pipe or a device, not a file.",
     }
-    with pytest.raises(UserError, match="not a folder, a zip"):
+    with pytest.raises(UserError, match="not a folder, an archive"):
         read(folder / "s004.py")
 
 
 def test_a_large_notebook_is_read_and_a_bomb_is_not(tmp_path):
     honest = zipped({"s001.ipynb": bytes(50 * 2**20)})
-    with read_download(as_zip(tmp_path, honest)) as download:
-        assert len(download.attempts[0].read().files["s001.ipynb"]) == 50 * 2**20
+    assert len(read(as_zip(tmp_path, honest))[0]["s001"]["s001.ipynb"]) == 50 * 2**20
     tracemalloc.start()
     try:
         for claimed, cause in [(2**31, "limit of 128 MB"), (10, "damaged")]:
@@ -348,6 +323,72 @@ def test_a_large_notebook_is_read_and_a_bomb_is_not(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 5 * 2**20
     finally:
         tracemalloc.stop()
+
+
+def packed(suffix, files):
+    """An archive of files whose contents are bytes, or text for the target of a link."""
+    file = io.BytesIO()
+    if suffix == "7z":
+        import py7zr
+
+        with py7zr.SevenZipFile(
+            file, "w", filters=[{"id": py7zr.FILTER_LZMA2, "preset": 0}]
+        ) as archive:
+            for name, data in files.items():
+                archive.writestr(data, name)
+    elif suffix == "rar":  # Version 4, with nothing compressed.
+        pytest.importorskip("unrar")
+        blocks = [(struct.pack("<BHH6x", 0x73, 0, 13), b"")]
+        for name, data in files.items():
+            about = (
+                len(data),
+                len(data),
+                3,
+                zlib.crc32(data),
+                0,
+                20,
+                0x30,
+                len(name.encode()),
+                0o100644,
+            )
+            head = struct.pack("<BHHIIBIIBBHI", 0x74, 0x8200, 32 + len(name.encode()), *about)
+            blocks.append((head + name.encode(), data))
+        file.write(b"Rar!\x1a\x07\x00")
+        for head, data in blocks:
+            file.write(struct.pack("<H", zlib.crc32(head) & 0xFFFF) + head + data)
+    else:
+        with tarfile.open(fileobj=file, mode=f"w:{suffix[4:]}") as archive:
+            for name, data in files.items():
+                member = tarfile.TarInfo(name)
+                if isinstance(data, str):
+                    member.type, member.linkname, data = tarfile.SYMTYPE, data, b""
+                member.size = len(data)
+                archive.addfile(member, io.BytesIO(data))
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("suffix", ["7z", "rar", "tar", "tar.gz", "tar.xz"])
+def test_other_archives_hold_a_class_or_a_students_work(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(entries, "UNPACKED_MEGABYTES", 1)
+    own = packed(suffix, {"data.csv": b"1", "作业/hw.py": b"a", "作业/.hidden.py": b""})
+    files = {
+        "all/学生甲.py": b"b",
+        f"all/s002.{suffix}": own,
+        f"all/s003.{suffix}": own[:40],
+        f"all/s004.{suffix}": packed(suffix, {"data.csv": bytes(2**20 + 1), "hw.py": b""}),
+    }
+    (path := tmp_path / f"in.{suffix}").write_bytes(packed(suffix, files))
+    work, _, _ = read(path)
+    assert (work["学生甲"], work["s002"]) == ({"学生甲.py": "b"}, {"hw.py": "a"})
+    assert isinstance(work["s003"], str) and "limit of 1 MB" in work["s004"]
+
+
+def test_refusals_in_a_tar(tmp_path):
+    (path := tmp_path / "in.tar").write_bytes(
+        packed("tar", {"s001.py": "s002.py", "s002.py": b"a", "../s003.py": b""})
+    )
+    work, _, attention = read(path)
+    assert "link" in work["s001"] and list(attention) == ["../s003.py"]
 
 
 def test_no_download(tmp_path):

@@ -5,19 +5,27 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from classes import amend
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.errors import UserError
 from grader.core.record import Check, FunctionResult, Graded, Listing, Result
-from grader.staff.amend import amend
+from grader.intake.download import HandIn
+from grader.intake.names import typed_claim
 from grader.staff.export import export_file
+from grader.staff.history import Download
 from grader.staff.policy import Policy, read_policy
 from grader.staff.publish import publish
-from grader.staff.store import Entry, State, open_store
+from grader.staff.store import State, open_store
 
 POLICY = 'deadline = 2025-03-14 23:59:00\ntime_zone = "Asia/Shanghai"\npercent_per_day = 10\n'
 DEADLINE = datetime(2025, 3, 14, 23, 59)
+
+
+def put(store, student, **fields):
+    id = store.put_hand_in(HandIn(f"{student}.py", [typed_claim(student)], **fields))
+    store.put_download(Download(student, [id], number=100 + len(store.downloads())))
 
 
 def hand_in(folder, student, f=4.0, g=4.0, **entry):
@@ -32,7 +40,7 @@ def hand_in(folder, student, f=4.0, g=4.0, **entry):
             store.state = State("toy", "Toy", 1, True, checks, 10.0, key="key", finished=True)
             store.save()
         digest = store.put_files({"hw.py": f"# {student} {f} {g}".encode()})
-        store.put_entry(Entry(student, f"{student}.py", digest=digest, **entry))
+        put(store, student, digest=digest, **entry)
         result = Result(student, "graded", f + g, 10.0, functions)
         store.put_result(digest, Graded(result, Listing(["pass"])))
 
@@ -150,7 +158,7 @@ def test_a_roster_added_later_keeps_results_overrides_and_extensions(tmp_path):
     amend(tmp_path, "101", "g", 5, "Nearly.")
     results = published(
         tmp_path,
-        roster="SIS User ID,ID,Name\ns001,101,甲\ns002,102,乙\ns003,103,丙\n",
+        roster="Student ID,ID,Name\ns001,101,甲\ns002,102,乙\ns003,103,丙\n",
         policy=POLICY + "[extensions]\n102 = 2025-03-20 00:00:00\ns777 = 2025-03-20 00:00:00",
     )
     assert scores(results) == {"999": 7, "s001": 8, "s002": 8, "s003": None}
@@ -165,14 +173,6 @@ def test_a_roster_added_later_keeps_results_overrides_and_extensions(tmp_path):
     assert amend(tmp_path, "101", "g", None).moved == {"101": (9, 7)}
 
 
-def test_two_submissions_of_one_person_get_no_score(tmp_path):
-    hand_in(tmp_path, "101")
-    hand_in(tmp_path, "s001", g=6.0)
-    results = published(tmp_path, roster="SIS User ID,ID\ns001,101\n")
-    assert scores(results) == {"s001": None}
-    assert results.needs_attention[0].cause == "Several submissions match: 101.py, s001.py."
-
-
 def test_an_override_reaches_every_output_and_goes_stale(tmp_path):
     hand_in(tmp_path, "s001", submitted=DEADLINE + timedelta(days=1))
     published(tmp_path, policy=POLICY)
@@ -184,42 +184,24 @@ def test_an_override_reaches_every_output_and_goes_stale(tmp_path):
     assert "9.5" in (tmp_path / "report.html").read_text("utf-8")
     assert not published(tmp_path).submissions[0].overrides[0].stale
 
-    hand_in(tmp_path, "s001", f=1.0, submitted=DEADLINE)
+    hand_in(tmp_path, "s001", f=1.0, submitted=DEADLINE + timedelta(days=2))
     results = published(tmp_path)
     assert (scores(results), results.submissions[0].overrides[0].stale) == ({"s001": 9.5}, True)
-    assert amend(tmp_path, "s001", None, None).moved == {"s001": (9.5, 5)}
+    assert amend(tmp_path, "s001", None, None).moved == {"s001": (9.5, 3)}
 
 
 def test_an_override_scores_the_absent_and_the_unreadable(tmp_path):
     hand_in(tmp_path, "s001")
     with open_store(tmp_path) as store:
-        store.put_entry(Entry("s002", "s002.pdf", problem="There is no script."))
+        put(store, "s002", problem="There is no script.")
     assert flagged(published(tmp_path, roster="id\ns001\ns002\ns003\n")) == {"s002"}
     amend(tmp_path, "s002", None, 6, "Read on paper.")
     results = amend(tmp_path, "s003", None, 0, "Nothing came.").results
     assert (scores(results), flagged(results)) == ({"s001": 8, "s002": 6, "s003": 0}, set())
     assert flagged(published(tmp_path, roster=None)) == {"s003"}
     with open_store(tmp_path) as store:
-        store.put_entry(Entry("s003", "s003.pdf", problem="There is no script."))
+        put(store, "s003", problem="There is no script.")
     assert [r.overrides[0].stale for r in published(tmp_path).submissions[1:]] == [False, True]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "named"),
-    [
-        (("s009", None, 5), "has the id s009"),
-        (("s001", "h", 1), "Graded functions: f, g"),
-        (("s001", "f", 5), "between 0 and 4"),
-        (("s001", None, 85), "between 0 and 10"),
-        (("s001", None, float("nan")), "between 0 and 10"),
-        (("s001", "f", None), "no override of f"),
-    ],
-)
-def test_a_bad_override_changes_nothing(tmp_path, arguments, named):
-    hand_in(tmp_path, "s001")
-    with pytest.raises(UserError, match=named):
-        amend(tmp_path, *arguments)
-    assert not (tmp_path / "overrides.json").exists()
 
 
 def test_an_export_reads_the_policy_and_the_overrides_as_they_are_now(tmp_path):

@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from grader.core.errors import UserError
-from grader.intake.roster import Person, Roster, read_roster
+from grader.intake.match import Matcher
+from grader.intake.names import Claim
+from grader.intake.roster import read_roster
 from grader.intake.tables import read_table
 
 CLASS = [("007", "学生甲"), ("s002", "Student Two")]
@@ -32,6 +34,9 @@ def listed(path, encoding=None):
         "sep=;\nid;name\r007;学生甲\rid;name\rs002;Student Two\rs002;Student Two\r",
         "OrgDefinedId,Last Name,First Name\n#007,学,生甲\n#s002,Two,Student\n",
         "Student,ID,SIS User ID\n  Points Possible,,\n学生甲,11,007\nStudent Two,12,s002\n",
+        "Nr,Kennung,Person,Telefon\n1,007,学生甲,5550101\n2,s002,Student Two,5550102\n",
+        "ID,姓名(Name),学号/工号\n1,学生甲,007\n2,Student Two,s002\n",
+        "007,学生甲\ns002,Student Two\n",
         "Name,E-mail\n学生甲,007@example.org\nStudent Two,s002@example.org\n",
     ],
 )
@@ -64,11 +69,18 @@ def test_another_encoding_has_to_be_named(tmp_path):
     assert listed(path, "gbk") == CLASS
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_zips_encoding_does_not_spoil_a_roster_in_unicode(tmp_path, encoding):
+    path = saved(tmp_path, "学号,姓名\n007,学生甲\ns002,Student Two\n", encoding)
+    assert listed(path, "gbk") == CLASS
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "no header row"),
-        ("s001,Student One\n", "no header row"),
+        ("a,b\nc,d\n", "lists no students"),
+        ("name\n学生甲\n学生甲\n", "lines 2 and 3"),
         ("id,name\n", "lists no students"),
         ("id,name\ns001,Student One\ns001,Student Two\n", "lines 2 and 3"),
         ("id,name\n2.023E+11,Student One\n", "line 2: a spreadsheet has rounded"),
@@ -81,52 +93,28 @@ def test_a_doubtful_roster_is_refused_with_its_cause(tmp_path, text, cause):
 
 
 @pytest.mark.parametrize(
-    ("student", "name", "expected"),
+    ("claim", "expected"),
     [
-        ("101", None, "7"),
-        ("007", None, "7"),
-        ("FIRST", None, "7"),
-        ("999", "student  one", "7"),
-        ("999", "onestudent", "7"),
-        ("999", "学生甲", None),
-        ("s002", "学生甲", "s002"),
-        ("shared", None, None),
-        ("shared", "Student Four", "s004"),
-        ("101", "Student Four", None),
-        ("999", None, None),
+        (Claim("007", "own"), "7"),
+        (Claim("FIRST", "own"), "7"),
+        (Claim("101", "canvas", "nickname"), "7"),
+        (Claim("999", "canvas", "onestudent"), "7"),
+        (Claim("999", "moodle", "Student  Óne"), "7"),
+        (Claim("999", "moodle", "Other Student One"), None),
+        (Claim("999", "moodle", "学生甲"), None),
+        (Claim("7", "moodle", "Somebody Else"), None),
+        (Claim("s002", "own", "学生甲"), "s002"),
+        (Claim("s099", "own", "Student Four"), None),
+        (Claim("shared", "own"), None),
+        (Claim("shared", "own", "Student Four"), "s004"),
+        (Claim("101", "canvas", "fourstudent"), None),
     ],
 )
-def test_find(student, name, expected):
-    roster = Roster(
-        [
-            Person("7", "One, Student", ["101", "first"]),
-            Person("s002", "学生甲"),
-            Person("s003", "学生甲", ["shared"]),
-            Person("s004", "Student Four", ["shared"]),
-        ]
-    )
-    found = roster.find(student, name)
-    assert (found and found.student) == expected
-
-
-def test_a_namesake_with_another_student_number_is_not_merged():
-    roster = Roster([Person("2025001", "学生甲")])
-    assert roster.find("2025099", "学生甲", "2025099_学生甲_hw1.py") is None
-    assert "could be 2025001" in roster.why_unmatched("2025099", "学生甲")
-    assert roster.find("2025099", "学生甲", "学生甲_2025099_9001_hw.py").student == "2025001"
-
-
-def test_canvas_runs_a_name_together():
-    roster = Roster([Person("s001", "Student One"), Person("s002", "Two, Student")])
-    found = [roster.find("101", name).student for name in ("onestudent", "twostudent")]
-    assert found == ["s001", "s002"]
-
-
-def test_a_moodle_worksheet_tells_namesakes_apart(tmp_path):
-    text = (
-        "Identifier,Full name,ID number\nParticipant 703,学生甲,s003\nParticipant 704,学生甲,s004\n"
-    )
-    assert read_roster(saved(tmp_path, text)).find("704", "学生甲").student == "s004"
+def test_match(tmp_path, claim, expected):
+    text = 'Student ID,Name,Username,ID\n7,"One, Student",first,101\ns002,学生甲\n'
+    roster = read_roster(saved(tmp_path, text + "s003,学生甲,shared\ns004,Student Four,shared"))
+    found = Matcher(roster).match(claim).people
+    assert [person.student for person in found] == ([expected] if expected else [])
 
 
 CELL = st.text('a甲0 ,;\t|"\n=', max_size=6).map(str.strip)

@@ -7,12 +7,20 @@ import sys
 
 import click
 
-from grader.cli import author, release, staff, student
+from grader.cli import author, decide, release, staff, student
 from grader.core.errors import UserError
 from grader.output.text import printable
 
 
-@click.group(commands=[*student.COMMANDS, *staff.COMMANDS, *author.COMMANDS, release.release])
+@click.group(
+    commands=[
+        *student.COMMANDS,
+        *staff.COMMANDS,
+        *decide.COMMANDS,
+        *author.COMMANDS,
+        release.release,
+    ]
+)
 @click.version_option(package_name="eigengrade")
 def grader() -> None:
     """Check, grade and write NumPy assignments."""

@@ -1,4 +1,4 @@
-"""Commands for staff."""
+"""The commands that grade a class and take its grades elsewhere."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -45,10 +45,16 @@ def say(lines: Iterable[str]) -> None:
 @click.option("--roster", type=FILE, help="The class list, as CSV or xlsx.")
 @click.option("--policy", type=FILE, help="The deadline, late penalty and extensions, as TOML.")
 @click.option("--pattern", metavar="REGEX", help=r"Finds the id in a name: hw1_(?P<student>\w+).")
-@click.option("--encoding", help="Of a zip's names and the roster, if not UTF-8. Often gbk.")
+@click.option("--encoding", help="Of a zip's names or a CSV roster that is not UTF-8. Often gbk.")
+@click.option("--roster-encoding", help="Of a CSV roster, where --encoding is another.")
+@click.option(
+    "--teams/--no-teams",
+    default=None,
+    help="Whether the roster's groups hand in as teams. By default, as the download shows.",
+)
 @click.option(
     "--forget",
-    type=click.Choice(["roster", "policy", "pattern", "encoding"]),
+    type=click.Choice(["roster", "policy", "pattern", "encoding", "roster-encoding", "teams"]),
     multiple=True,
     help="Stop using an option that the folder remembers.",
 )
@@ -57,7 +63,7 @@ def say(lines: Iterable[str]) -> None:
 @click.option("--unconfined", is_flag=True, help="Let student code reach your files and network.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 def grade(name: str, submissions: Path, out: Path, course: Course, **options: Any) -> None:
-    """Grade a class: SUBMISSIONS is a folder or a zip.
+    """Grade a class: SUBMISSIONS is a folder or an archive.
 
     Run it again to grade what changed. The folder remembers its students, seed, roster, policy,
     pattern and encoding.
@@ -72,32 +78,39 @@ def grade(name: str, submissions: Path, out: Path, course: Course, **options: An
 
 
 @click.command()
-@folder_argument
-@click.argument("student")
-@click.argument("score", type=float, required=False)
-@click.option("--function", metavar="NAME", help="Set one function's score, not the whole.")
-@click.option("--comment", "-m", help="The reason, which the student reads.")
-@click.option("--remove", is_flag=True, help="Take the override back.")
-def override(
-    folder: Path,
-    student: str,
-    score: float | None,
-    function: str | None,
-    comment: str | None,
-    remove: bool,
+@click.argument("folders", metavar="DIR...", type=FOLDER, nargs=-1, required=True)
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="gradebook.xlsx",
+    show_default=True,
+    help="The .xlsx or .csv file to write.",
+)
+@click.option(
+    "--weight", "weights", metavar="NAME=N", multiple=True, help="An assignment's weight."
+)
+@click.option("--roster", type=FILE, help="The class list. By default, the course's.")
+@click.option("--encoding", help="The roster's, if it is not UTF-8.")
+@course_option
+def gradebook(
+    folders: tuple[Path, ...],
+    out: Path,
+    weights: tuple[str, ...],
+    roster: Path | None,
+    encoding: str | None,
+    course: Course,
 ) -> None:
-    """Set a student's score by hand.
+    """Join several assignments' folders into one sheet, with weighted totals."""
+    from grader.staff.term import read_term, write_gradebook
 
-    A whole score is final. With --function, any late penalty still applies.
-    """
-    from grader.staff.amend import amend
-
-    if (score is None) != remove or not (remove or comment):
-        raise click.UsageError("Give either a SCORE and a --comment, or --remove.")
-    say(
-        amend(folder, student, function, score, printable(comment or "")).lines()
-        or ["No score moved."]
-    )
+    try:
+        given = {name: float(weight) for name, weight in (each.split("=") for each in weights)}
+    except ValueError:
+        raise click.UsageError("Give each weight as in --weight pca_spectrum=30.") from None
+    term = read_term(course.root)
+    term.roster = str(roster) if roster else term.roster
+    term.roster_encoding = encoding or term.roster_encoding
+    say(write_gradebook(list(folders), out, term, given))
 
 
 @click.group()
@@ -130,6 +143,20 @@ def canvas(**options: Any) -> None:
 def moodle(**options: Any) -> None:
     """Fill in a copy of SHEET, Moodle's grading worksheet."""
     export_as("moodle", **options)
+
+
+@export.command()
+@folder_argument
+@sheet_argument
+@out_option
+@click.option("--column", required=True, help="The heading of the column to fill in.")
+@click.option(
+    "--points", type=click.FloatRange(0, 1e6, min_open=True), help="Scale full marks to this."
+)
+@encoding_option
+def sheet(**options: Any) -> None:
+    """Fill in one column of a copy of SHEET, any xlsx or CSV class list."""
+    export_as("sheet", **options)
 
 
 @export.command()
@@ -168,4 +195,4 @@ def nbgrader(folder: Path, course: Path, unscored: bool) -> None:
     say(export_nbgrader(folder, course, unscored).lines())
 
 
-COMMANDS: list[click.Command] = [grade, override, export]
+COMMANDS: list[click.Command] = [grade, export, gradebook]

@@ -11,6 +11,12 @@ from msgspec import Struct
 FORMAT = 1
 
 Verdict = Literal["correct", "follows", "wrong", "not attempted", "missing", "syntax error"]
+# Why an entry needs attention. docs/formats.md says what each means.
+Doubt = Literal[
+    "whose", "not on roster", "twin", "stray", "unknown id",
+    "several", "team differs", "passed over", "unreadable", "no score", "not graded",
+    "no time", "warning", "bad override", "old override", "old time", "old choice", "old checks",
+]  # fmt: skip
 
 
 class Submission(Struct, frozen=True):
@@ -66,6 +72,8 @@ class Override(Struct, omit_defaults=True):
     # The submission that the TA saw. `stale` is set while the current one differs.
     digest: str | None = None
     stale: bool = False
+    who: str | None = None
+    when: datetime | None = None
 
 
 class Result(Struct, omit_defaults=True):
@@ -89,6 +97,10 @@ class Result(Struct, omit_defaults=True):
     days_late: float = 0.0
     penalty: float = 0.0
     overrides: list[Override] = []
+    # Their ids by kind, their team where the work is a team's, and the id of the attempt.
+    ids: dict[str, str] = {}
+    team: str | None = None
+    attempt: str | None = None
 
 
 class Listing(Struct, frozen=True):
@@ -118,14 +130,19 @@ class Graded(Struct):
     listing: Listing
 
 
-class Attention(Struct):
+class Attention(Struct, omit_defaults=True):
     """Something that a person has to look at. `entry` is a student or a path in the download."""
 
     entry: str
     cause: str
+    kind: Doubt | None = None
+    # The students whose work it is or may be, the attempt's id, and further doubts about it.
+    owners: list[str] = []
+    attempt: str | None = None
+    also: list[Doubt] = []
 
 
-class Results(Struct):
+class Results(Struct, omit_defaults=True):
     """`results.json`. The seed is null where only public checks ran."""
 
     format: int
@@ -136,3 +153,5 @@ class Results(Struct):
     checks: list[Check]
     submissions: list[Result]
     needs_attention: list[Attention]
+    # Of Python and the libraries that graded it.
+    versions: dict[str, str] = {}

@@ -1,49 +1,61 @@
-"""A class's download, from an LMS or gathered by hand, as one attempt per student."""
+"""A class's download, from an LMS or gathered by hand, as hand-ins. `match` says whose each is."""
 
 import codecs
+import hashlib
 import re
-from collections import Counter
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 from pathlib import Path
-from zipfile import ZipFile
+
+from msgspec import Struct
 
 from grader.core.errors import NotASubmission, UserError
-from grader.core.record import Attention, Submission
-from grader.intake import entries, layout, names
-from grader.intake.entries import Entry
-from grader.intake.layout import Item
-from grader.intake.names import Label
+from grader.intake import entries, layout, names, systems, times
+from grader.intake.archives import ARCHIVES, DAMAGE, Budget, list_archive
+from grader.intake.entries import Entry, NoCode
+from grader.intake.layout import GRADESCOPE, Item
+from grader.intake.match import Matcher
+from grader.intake.names import Claim, Label
+
+# Of a whole download that is a 7z, rar or tar.
+DOWNLOAD = Budget(16_384, 250_000, entries.is_wanted)
+LOOKS_LIKE_ID = re.compile(r"[A-Za-z]{0,2}\d{3,}")
+
+Files = dict[str, bytes]
 
 
-@dataclass(slots=True)
-class Attempt:
-    """A student's latest attempt. `late` is Canvas's mark, which comes with no time."""
+class HandIn(Struct, omit_defaults=True):
+    """What came in at one time under one name. It has files, or a problem."""
 
-    student: str
-    name: str | None
     origin: str
+    claims: list[Claim]
+    system: str | None = None
+    # Without a zone where the download gives none: the policy supplies it.
     submitted: datetime | None = None
-    late: bool = False
-    contents: list[Entry] = field(default_factory=list, repr=False)
-    encoding: str | None = None
+    # Canvas gives no time, but a mark for late work, and a number that grows with each upload.
+    late: bool | None = None
+    upload: int = 0
+    # The names of its scripts and notebooks, and the digest under which the store has them.
+    files: list[str] = []
+    digest: str | None = None
+    # Equal for the same code under other names.
+    content: int = 0
     problem: str | None = None
+    # 0: no code. 1: code that defines nothing graded. 2: an answer, or too damaged to tell.
+    rank: int = 2
+    # Why it is probably nobody's work.
+    stray: str | None = None
+    # Something for a person to check, which does not stop the grading.
+    warning: str | None = None
 
-    def read(self) -> Submission:
-        """Load the scripts and notebooks, or raise NotASubmission. The download must be open."""
-        if self.problem:
-            raise NotASubmission(self.problem)
-        return Submission(self.student, entries.read_code(self.contents, self.encoding))
-
-
-class Download(ExitStack):
-    """Attempts in order of student, and what else a person has to look at."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.attempts: list[Attempt] = []
-        self.attention: list[Attention] = []
+    @property
+    def id(self) -> str:
+        seen = [self.origin, self.digest, self.problem, str(self.submitted)]
+        return hashlib.sha256(ascii(seen).encode()).hexdigest()[:12]
 
 
 def read_download(
@@ -53,48 +65,40 @@ def read_download(
     zone: tzinfo = UTC,
     *,
     assignment: str | None = None,
-) -> Download:
-    """List a folder, a zip or one file. Use the result in a `with` block.
+    graded: Collection[str] = (),
+    roster: Matcher | None = None,
+) -> Iterator[tuple[HandIn, Files]]:
+    """Read a folder, an archive or one file, a hand-in at a time.
 
     `pattern` is searched for in each name and has a group `student`, and perhaps `name`.
-    `encoding` is that of a zip's names, `zone` that of the times in an LMS's names, and
-    `assignment` picks the folder in nbgrader's `submitted/{student}/{assignment}/`.
+    `encoding` is that of an archive's names, and `zone` that of a `timestamp.txt` that names one.
+    `assignment` picks the folder in nbgrader's `submitted/{student}/{assignment}/`, `graded` has
+    the names that an answer defines, and `roster` helps to tell a student's folder from a class's.
     """
-    regex = names.compile_pattern(pattern) if pattern else None
-    download = Download()
-    attention = download.attention
+    reader = _Reader(names.compile_pattern(pattern) if pattern else None, zone, assignment, roster)
+    wanted = "|".join(map(re.escape, graded))
+    defines = re.compile(rf"(def|class)\s+({wanted})\b|({wanted})\s*=".encode() if graded else b"")
     with ExitStack() as opened:
         listed = _list(path, encoding, opened)
-        attention += [
-            Attention(entry.path, f"This entry {entry.refusal}, so it was not read.")
-            for entry in listed
-            if entry.refusal == entries.ESCAPE
-        ]
-        level = layout.items([entry for entry in listed if entry.refusal != entries.ESCAPE])
-        level, wrappers = layout.unwrap(level, regex, assignment)
-        groups = layout.by_student(level, regex, attention)
-        tree = _Tree(level, (path.resolve().name, *wrappers)[-1], assignment)
-        spellings = Counter(student.casefold() for student in groups)
-        for student, group in sorted(groups.items()):
-            attempt = Attempt(student, group[0][0].name, group[0][1].name, encoding=encoding)
-            try:
-                _check_one_person(group, regex)
-                _fill(attempt, group, tree, zone, attention)
-            except NotASubmission as error:
-                attempt.problem = str(error)
-            if spellings[student.casefold()] > 1:
-                cause = (
-                    "Another id differs only in letter case. Check whether they are one student."
-                )
-                attention.append(Attention(student, cause))
-            download.attempts.append(attempt)
-        if len(groups) == 1 and not tree.nbgrader and layout.may_be_a_class(*group[0]):
-            cause = "This folder was read as one student's. If it holds the class, give --pattern."
-            attention.append(Attention(student, cause))
-        if not download.attempts and not attention:
+        inside = [entry for entry in listed if entry.refusal != entries.ESCAPE]
+        found = list(reader.hand_ins(layout.items(inside), path.resolve().name))
+        for entry in listed:
+            if entry.refusal == entries.ESCAPE:
+                cause = f"This entry {entry.refusal}, so it was not read."
+                found.append((HandIn(entry.path, [], stray=cause), []))
+        if not found:
             raise UserError(f"There are no submissions in {path}.")
-        download.push(opened.pop_all())
-    return download
+        for hand_in, contents in found:
+            files: Files = {}
+            try:
+                if not hand_in.problem:
+                    files = entries.read_code(contents, encoding)
+                    hand_in.files = list(files)
+                    hand_in.content = sum(map(zlib.crc32, files.values()))
+                    hand_in.rank = 2 if any(map(defines.search, files.values())) else 1
+            except NotASubmission as error:
+                hand_in.problem, hand_in.rank = str(error), 0 if isinstance(error, NoCode) else 2
+            yield hand_in, files
 
 
 def _list(path: Path, encoding: str | None, opened: ExitStack) -> list[Entry]:
@@ -102,99 +106,142 @@ def _list(path: Path, encoding: str | None, opened: ExitStack) -> list[Entry]:
         codecs.lookup(encoding or "utf-8")
         if path.is_dir():
             return list(entries.list_folder(path))
-        if not path.is_file() or path.suffix.lower() in layout.ARCHIVES:
-            raise UserError(f"{path} is not a folder, a zip, a script or a notebook.")
-        if path.suffix.lower() != ".zip":
+        if not path.is_file():
+            raise UserError(f"{path} is not a folder, an archive, a script or a notebook.")
+        if not path.name.lower().endswith(ARCHIVES):
             return [Entry((entries.readable(path.name),), path.stat().st_size, path.read_bytes)]
-        return list(entries.list_zip(opened.enter_context(ZipFile(path)), encoding))
+        file = opened.enter_context(path.open("rb"))
+        return list(entries.list_members(list_archive(file, opened, DOWNLOAD, encoding)))
     except (UnicodeError, LookupError):
         raise UserError(
             f"The names in {path} are not {encoding or 'UTF-8'} text. Name their encoding with "
             "--encoding (gbk for a zip made on Chinese Windows)."
         ) from None
-    except entries.DAMAGE as error:
+    except DAMAGE as error:
         raise UserError(f"{path} is damaged or unreadable ({error}).") from None
 
 
-class _Tree:
-    """Picks the assignment's folder where students' folders hold one for each assignment."""
+class _Reader:
+    def __init__(
+        self,
+        pattern: re.Pattern[str] | None,
+        zone: tzinfo,
+        assignment: str | None,
+        roster: Matcher | None,
+    ) -> None:
+        self.pattern, self.zone, self.assignment, self.roster = pattern, zone, assignment, roster
 
-    def __init__(self, level: list[Item], root: str, assignment: str | None) -> None:
+    def named(self, item: Item) -> str | None:
+        label = names.lms_label(item.name)
+        claim = label.claim if label else names.typed_claim(item.stem)
+        if self.pattern and (found := names.pattern_claim(self.pattern, item.name, claim)):
+            return found.student
+        if self.roster and (people := self.roster.match(claim).people):
+            return people[0].student
+        if label or claim.name or LOOKS_LIKE_ID.fullmatch(item.stem):
+            return claim.student
+        return (
+            number[0] if not self.roster and (number := re.match(names.NUMBER, item.stem)) else None
+        )
+
+    def hand_ins(self, level: list[Item], root: str) -> Iterator[tuple[HandIn, list[Entry]]]:
+        level, wrappers = layout.unwrap(level, self.named, self.assignment)
+        root = (root, *wrappers)[-1]
+        for metadata in [item for item in level if item.name == GRADESCOPE]:
+            submitters = systems.gradescope_submitters(metadata)
+            level.remove(metadata)
+            for item in level:
+                claims, when = submitters.get(item.name, ([], ""))
+                hand_in = HandIn(item.name, claims or [Claim(item.stem)], "Gradescope")
+                self._stamp(hand_in, when)
+                yield hand_in, item.own + item.inside
+            return
         paths = [entry.parts for item in level for entry in item.inside if len(entry.parts) > 1]
+        is_nbgrader = root == "submitted" or any(p[1:] == ("timestamp.txt",) for p in paths)
         folders = {parts[0] for parts in paths}
-        self.nbgrader = root == "submitted" or any(p[1:] == ("timestamp.txt",) for p in paths)
-        self.wanted = folders.pop() if self.nbgrader and len(folders) == 1 else assignment
+        wanted = min(folders) if is_nbgrader and len(folders) == 1 else self.assignment
+        if is_nbgrader and folders and wanted not in folders:
+            held = ", ".join(sorted(folders)[:9])
+            raise UserError(f"The students' folders hold {held}, but none holds {wanted}.")
+        groups: dict[object, list[tuple[Label, Item]]] = defaultdict(list)
+        for label, item in self._labelled(level, root):
+            claim = label.claim
+            groups[claim.kind, claim.student, claim.name, label.when, label.late].append(
+                (label, item)
+            )
+        for group in groups.values():
+            label, item = max(group, key=lambda pair: pair[1].name.lower().endswith(entries.CODE))
+            hand_in = HandIn(item.name, [label.claim], label.system, late=label.late)
+            hand_in.upload = max(each.upload for each, _ in group)
+            if label.system:
+                yield hand_in, self._lms_contents(hand_in, group)
+                continue
+            contents = [entry for _, each in group for entry in each.own]
+            for _, each in group:
+                work = [child for child in layout.items(each.inside) if child.may_be_work]
+                own = [child for child in work if child.name == wanted and child.is_folder]
+                if work and all(child.is_folder for child in work) and (own or is_nbgrader):
+                    contents += [entry for child in own for entry in child.own + child.inside]
+                else:
+                    contents += each.inside
+                    self._check_folder(hand_in, each, work, len(groups) == 1 and not is_nbgrader)
+            for entry in contents:
+                if entry.parts == ("timestamp.txt",):
+                    self._stamp(hand_in, entries.first_line(entry))
+            if self.pattern and label.claim.kind == "text":
+                hand_in.stray = "The name does not match --pattern."
+            elif not (any(each.may_be_work for _, each in group) or self.named(item)):
+                hand_in.stray = "This is no script or notebook of a student's."
+            # In nbgrader's tree, a student with other assignments only has not handed this one in.
+            if contents or not (is_nbgrader and item.inside):
+                yield hand_in, contents
 
-    def pick(self, folder: Item) -> list[Entry]:
-        children = [child for child in layout.items(folder.inside) if child.may_be_work]
-        if children and all(child.is_folder for child in children):
-            for child in children:
-                if child.name == self.wanted:
-                    return child.own + child.inside
-            if self.nbgrader:
-                lacks = f"none named {self.wanted}" if self.wanted else "no assignment was named"
-                held = ", ".join(child.name for child in children)
-                raise NotASubmission(f"{folder.name} has the folders {held}, but {lacks}.")
-        return folder.inside
+    def _labelled(self, level: list[Item], root: str) -> Iterator[tuple[Label, Item]]:
+        work = [item for item in level if item.may_be_work or names.lms_label(item.name)]
+        labels = names.lms_labels([item.name for item in work])
+        systems.blackboard_usernames(level, labels)
+        repositories = names.repository_claims([item.name for item in work if item.is_folder], root)
+        typed = names.typed_claims([item.stem for item in level if item.name not in labels])
+        for item in level:
+            label = labels.get(item.name) or Label(repositories.get(item.name) or typed[item.stem])
+            if self.pattern and (
+                claim := names.pattern_claim(self.pattern, item.name, label.claim)
+            ):
+                label = replace(label, claim=claim)
+            if item.name != "index.html":  # Brightspace's table of contents.
+                yield label, item
 
+    def _lms_contents(self, hand_in: HandIn, group: list[tuple[Label, Item]]) -> list[Entry]:
+        """The files, under the student's own names for them where those differ."""
+        if when := group[0][0].when:
+            try:
+                hand_in.submitted = times.lms_time(when)
+            except (ValueError, OverflowError):
+                hand_in.warning = f"The time of submission cannot be read: {when}."
+        files = Counter(label.file for label, _ in group)
+        contents = []
+        for label, item in group:
+            name = label.file if label.file and files[label.file] == 1 else item.name
+            contents += [replace(entry, parts=(name,)) for entry in item.own] + item.inside
+        return contents
 
-def _check_one_person(group: list[tuple[Label, Item]], pattern: re.Pattern[str] | None) -> None:
-    people = {label.name for label, _ in group if label.name}
-    if len(people) > 1 or len({label.system for label, _ in group}) > 1:
-        listing = ", ".join(item.name for _, item in group[:5])
-        raise NotASubmission(f"These have the same id but may not be one student's: {listing}.")
-    for _, item in group:
-        held = sorted(layout.named_students(layout.items(item.inside), pattern))
-        if len(held) > 1 and not layout.named_students([item], pattern):
-            raise NotASubmission(
-                f"{item.name} seems to hold several students ({held[0]}, {held[1]}): "
+    def _stamp(self, hand_in: HandIn, text: str) -> None:
+        try:
+            hand_in.submitted = times.stamped_time(text, self.zone) if text else None
+        except (ValueError, OverflowError) as error:
+            hand_in.warning = f"The time of submission cannot be read: {error}."
+
+    def _check_folder(self, hand_in: HandIn, folder: Item, work: list[Item], alone: bool) -> None:
+        if not work or self.named(folder) and (self.roster or hand_in.claims[0].name):
+            return
+        held = layout.students_in(folder, self.named)
+        if len(held) > 1 and not self.named(folder):
+            hand_in.problem = (
+                f"{folder.name} seems to hold several students ({held[0]}, {held[1]}): "
                 "grade that folder by itself."
             )
-
-
-def _fill(
-    attempt: Attempt,
-    group: list[tuple[Label, Item]],
-    tree: _Tree,
-    zone: tzinfo,
-    attention: list[Attention],
-) -> None:
-    """Give the attempt the files and the time of the student's latest hand-in."""
-    stamps = {label.when for label, _ in group if label.when}
-    try:
-        times = {when: names.lms_time(when, zone) for when in stamps}
-        attempt.submitted = max(times.values(), default=None)
-        group = [pair for pair in group if times.get(pair[0].when or "") == attempt.submitted]
-    except (ValueError, OverflowError):
-        cause = f"The time of submission cannot be read: {'; '.join(sorted(stamps))}."
-        if len(stamps) > 1:
-            raise NotASubmission(f"{cause} Remove all attempts but the latest.") from None
-        attention.append(Attention(attempt.student, cause))
-    group = _newest_uploads(group)
-    attempt.origin = group[0][1].name
-    attempt.name = next((label.name for label, _ in group if label.name), attempt.name)
-    attempt.late = any(label.late for label, _ in group)
-    for label, item in group:
-        inside = item.inside if label.system else tree.pick(item)
-        attempt.contents += [replace(own, parts=(label.file or item.name,)) for own in item.own]
-        attempt.contents += inside
-        # In an LMS's folder, a timestamp.txt would be the student's own writing.
-        for entry in inside:
-            if entry.parts == ("timestamp.txt",) and not label.system:
-                try:
-                    attempt.submitted = names.nbgrader_time(layout.first_line(entry), zone)
-                except ValueError as error:
-                    cause = f"The time in timestamp.txt cannot be read: {error}."
-                    attention.append(Attention(attempt.student, cause))
-
-
-def _newest_uploads(group: list[tuple[Label, Item]]) -> list[tuple[Label, Item]]:
-    """Canvas renames a second `hw.py` to `hw-1.py`. With no `hw.py`, a `-1` may mean a part."""
-    files = {label.file for label, _ in group}
-    newest: dict[str | None, int] = {}
-    keys = []
-    for label, _ in group:
-        first = re.sub(r"-\d+(?=\.\w+$)", "", label.file or "")
-        keys.append(first if first in files else label.file)
-        newest[keys[-1]] = max(newest.get(keys[-1], 0), label.upload)
-    return [pair for key, pair in zip(keys, group) if pair[0].upload == newest[key]]
+        elif alone and len({child.stem for child in work}) > 1:
+            # `cs229/` with two scripts in it looks just like `s001/` with two.
+            hand_in.warning = (
+                "This folder was read as one student's. If it holds the class, give --pattern."
+            )

@@ -1,32 +1,37 @@
-"""What a folder or a zip holds, read within limits. Nothing is extracted, no link followed."""
+"""What a folder or an archive holds, read within limits. No link is followed."""
 
 import io
 import os
 import re
 import stat
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from grader.core.errors import NotASubmission
+from grader.intake.archives import ARCHIVES, DAMAGE, Budget, Member, list_archive
 
-# Limits on one attempt. Only scripts, notebooks and inner zips are read, so only they count.
+# Limits on one attempt. Only scripts, notebooks and inner archives are read, so only they count.
 MEGABYTES = 128
 SCRIPT_MEGABYTES = 8
 FILES = 500
-ZIP_MEMBERS = 50_000
-ZIP_DEPTH = 3
+MEMBERS = 50_000
+DEPTH = 3
+# All that a 7z, rar or tar holds has to be unpacked to get at its code.
+UNPACKED_MEGABYTES = 512
 
-CODE = (".py", ".ipynb")
+SCRIPTS = (".py", ".py.txt")
+CODE = (*SCRIPTS, ".ipynb", ".ipynb.json", ".ipynb.txt")
 CLUTTER = re.compile(
     r"\.[^.].*|~\$.*|__MACOSX|__pycache__|venv|site-packages|Thumbs\.db|desktop\.ini", re.I
 )
-DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, ValueError, OverflowError, RuntimeError)
 LINK = "is a link, and links are not followed"
 ESCAPE = "has a path that leads out of its archive"
+
+
+class NoCode(NotASubmission):
+    """Nothing is wrong with the files, but none is a script or a notebook."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,21 +85,23 @@ def list_folder(root: Path) -> Iterator[Entry]:
             yield Entry(parts, refusal=f"cannot be read ({error.strerror})")
 
 
-def list_zip(archive: ZipFile, encoding: str | None, errors: str = "strict") -> Iterator[Entry]:
-    for member in archive.infolist():
-        name = member.orig_filename
-        if not (member.flag_bits & 0x800 or name.isascii()):  # The flag marks a name as UTF-8.
-            name = name.encode("cp437").decode(encoding or "utf-8", errors)
+def list_members(members: Iterable[Member]) -> Iterator[Entry]:
+    for member in members:
+        name = member.name.encode(errors="backslashreplace").decode()
         parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
         clutter = next((at for at, part in enumerate(parts) if CLUTTER.fullmatch(part)), None)
+        is_folder = member.mode == stat.S_IFDIR or name.endswith(("/", "\\"))
         if ".." in parts or re.match(r"[/\\]|[A-Za-z]:[/\\]", name):
             yield Entry((name,), refusal=ESCAPE)
-        elif clutter is not None or not parts or name.endswith(("/", "\\")):
-            if parts[:clutter]:
-                yield Entry(parts[:clutter])
-        else:
-            refusal = _irregular(member.external_attr >> 16)
-            yield Entry(parts, member.file_size, partial(_inflate, archive, member), refusal)
+        elif clutter is None and parts and not is_folder:
+            yield Entry(parts, member.size, member.load, _irregular(member.mode))
+        elif parts[:clutter]:
+            yield Entry(parts[:clutter])
+
+
+def is_wanted(name: str, size: int) -> bool:
+    """Whether a file might be read: code, an archive, or a receipt or list of an LMS's."""
+    return size <= MEGABYTES * 2**20 and name.lower().endswith((*CODE, *ARCHIVES, ".txt", ".yml"))
 
 
 def _irregular(mode: int) -> str | None:
@@ -103,43 +110,47 @@ def _irregular(mode: int) -> str | None:
     return LINK if stat.S_ISLNK(mode) else "is a pipe or a device, not a file"
 
 
-def _inflate(archive: ZipFile, member: ZipInfo) -> bytes:
-    if member.flag_bits & 1:
-        raise NotASubmission(f"{member.filename} is encrypted: ask for a zip with no password.")
-    # Only for these methods does zipfile stop at the size asked for, whatever the header claims.
-    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-        raise NotASubmission(f"{member.filename} is not packed with Deflate: zip it again.")
-    with archive.open(member) as stream:
-        return stream.read(member.file_size + 1)
-
-
 def read_code(entries: list[Entry], encoding: str | None) -> dict[str, bytes]:
     """Every script and notebook, by file name, or by path where two share a name."""
     found: dict[tuple[str, ...], bytes] = {}
     others = []
-    size = files = members = 0
+    size = files = members = unpacked = 0
     pending = [(entry, 0) for entry in entries]
-    while pending:
-        entry, depth = pending.pop()
-        if not (entry.refusal or entry.has_suffix(*CODE, ".zip")):
-            others += [entry.parts[-1]] if entry.load else []
-            continue
-        size, files = size + entry.size, files + 1
-        if entry.has_suffix(".py"):
-            _limit(entry, entry.size / 2**20, SCRIPT_MEGABYTES, "MB for a script")
-        _limit(entry, size / 2**20, MEGABYTES, "MB for a submission")
-        _limit(entry, files, FILES, "scripts, notebooks and zips in a submission")
-        data = entry.read()
-        if entry.has_suffix(".zip"):
-            members += data.count(b"PK\1\2")  # Counted before zipfile makes an object of each.
-            _limit(entry, members, ZIP_MEMBERS, "zipped files in a submission")
-            _limit(entry, depth + 1, ZIP_DEPTH, "zips inside one another")
-            pending += [(inner, depth + 1) for inner in _unzip(entry, data, encoding)]
-        elif found.setdefault(entry.parts, data) != data:
-            raise NotASubmission(f"Two different files are named {entry.path}.")
+    with ExitStack() as opened:
+        while pending:
+            entry, depth = pending.pop()
+            if not (entry.refusal or entry.has_suffix(*CODE, *ARCHIVES)):
+                others += [entry.parts[-1]] if entry.load else []
+                continue
+            size, files = size + entry.size, files + 1
+            if entry.has_suffix(*SCRIPTS):
+                _limit(entry, entry.size / 2**20, SCRIPT_MEGABYTES, "MB for a script")
+            _limit(entry, size / 2**20, MEGABYTES, "MB for a submission")
+            _limit(entry, files, FILES, "scripts, notebooks and archives in a submission")
+            data = entry.read()
+            if entry.has_suffix(*ARCHIVES):
+                # A zip's members are counted before zipfile makes an object of each.
+                _limit(entry, members + data.count(b"PK\1\2"), MEMBERS, "files in archives")
+                _limit(entry, depth + 1, DEPTH, "archives inside one another")
+                budget = Budget(
+                    UNPACKED_MEGABYTES - unpacked // 2**20, MEMBERS - members, is_wanted
+                )
+                try:
+                    # Each student's computer has its own encoding, so a name may be unreadable.
+                    inside = list_archive(io.BytesIO(data), opened, budget, encoding, "replace")
+                except DAMAGE as error:
+                    raise NotASubmission(
+                        f"{entry.path} is damaged or unreadable ({error})."
+                    ) from None
+                members += len(inside)
+                unpacked += 0 if data.startswith(b"PK") else sum(each.size for each in inside)
+                for inner in list_members(inside):
+                    pending.append((replace(inner, parts=entry.parts + inner.parts), depth + 1))
+            elif found.setdefault(entry.parts, data) != data:
+                raise NotASubmission(f"Two different files are named {entry.path}.")
     if not found:
         held = f"only {', '.join(sorted(others)[:5])}" if others else "nor any other file"
-        raise NotASubmission(f"There is no .py or .ipynb file, {held}.")
+        raise NoCode(f"There is no .py or .ipynb file, {held}.")
     names = [parts[-1] for parts in found]
     return {
         parts[-1] if names.count(parts[-1]) == 1 else "/".join(parts): found[parts]
@@ -152,10 +163,9 @@ def _limit(entry: Entry, amount: float, limit: int, unit: str) -> None:
         raise NotASubmission(f"{entry.path} passes the limit of {limit:,} {unit}.")
 
 
-def _unzip(entry: Entry, data: bytes, encoding: str | None) -> list[Entry]:
-    # Each student's computer has its own encoding, and these names identify nobody.
-    try:
-        inside = list_zip(ZipFile(io.BytesIO(data)), encoding, "replace")
-        return [replace(inner, parts=entry.parts + inner.parts) for inner in inside]
-    except DAMAGE as error:
-        raise NotASubmission(f"{entry.path} is a damaged zip ({error}).") from None
+def first_line(entry: Entry) -> str:
+    """Of a receipt or a timestamp. Empty if the file cannot be one."""
+    with suppress(NotASubmission):
+        if entry.size < 2**20:
+            return entry.read()[:500].decode("utf-8-sig", "replace").partition("\n")[0].strip()
+    return ""

@@ -1,19 +1,16 @@
-"""Which entries of a download belong to which student."""
+"""The shape of a download: which of its folders holds the class."""
 
-import os
 import re
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from grader.core.errors import NotASubmission
-from grader.core.record import Attention
+from grader.intake.archives import ARCHIVES
 from grader.intake.entries import CODE, Entry
-from grader.intake.names import Label, recognise
+from grader.intake.names import lms_label
 
-ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
-HANDED_IN = (*CODE, ".zip", *ARCHIVES, ".pdf", ".doc", ".docx")
-LOOKS_LIKE_ID = re.compile(r"[A-Za-z]{0,2}\d{3,}")
+HANDED_IN = (*CODE, *ARCHIVES, ".gz", ".bz2", ".xz", ".pdf", ".doc", ".docx")
 CLASS_FOLDER = re.compile(r"submi(ssion|tted)|download|class|^(hw|homework|lab)\W?\d|作业", re.I)
+GRADESCOPE = "submission_metadata.yml"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +27,21 @@ class Item:
 
     @property
     def stem(self) -> str:
-        suffix = r"(?<=.)(\.tar|\.py|\.ipynb)?\.[^.]+$"
-        return self.name if self.is_folder else re.sub(suffix, "", self.name, flags=re.I)
+        return self.name if self.is_folder else stem(self.name)
 
     @property
     def may_be_work(self) -> bool:
         """False for a README or a roster that lies among the submissions."""
         link = any(entry.refusal for entry in self.own)
         return self.is_folder or link or self.name.lower().endswith(HANDED_IN)
+
+
+# The student whom an item's name plainly gives, if any.
+Named = Callable[[Item], str | None]
+
+
+def stem(name: str) -> str:
+    return re.sub(r"(?<=.)(\.tar|\.py|\.ipynb)?\.[^.]+$", "", name, flags=re.I)
 
 
 def items(entries: list[Entry]) -> list[Item]:
@@ -51,50 +55,36 @@ def items(entries: list[Entry]) -> list[Item]:
     return [found[name] for name in sorted(found)]
 
 
-def stated(item: Item, pattern: re.Pattern[str] | None) -> Label | None:
-    """Whose the item is, where `pattern` or a known form of name says so."""
-    label = recognise(item.name)
-    match = pattern.search(item.name) if pattern else None
-    if match and (student := match["student" if "student" in match.re.groupindex else 1]):
-        name = match.groupdict().get("name") or (label.name if label else None)
-        return replace(label or Label(student), student=student, name=name)
-    return label
+def students_in(folder: Item, named: Named) -> list[str]:
+    found = (named(child) for child in items(folder.inside) if child.may_be_work)
+    return sorted(set(filter(None, found)))
 
 
-def named_students(level: list[Item], pattern: re.Pattern[str] | None) -> set[str]:
-    """The ids that the names on this level plainly give."""
-    labels = [(item, stated(item, pattern)) for item in level if item.may_be_work]
-    return {
-        label.student if label else item.stem
-        for item, label in labels
-        if label or LOOKS_LIKE_ID.fullmatch(item.stem)
-    }
-
-
-def unwrap(
-    level: list[Item], pattern: re.Pattern[str] | None, assignment: str | None
-) -> tuple[list[Item], list[str]]:
+def unwrap(level: list[Item], named: Named, assignment: str | None) -> tuple[list[Item], list[str]]:
     """Go down through folders that wrap the class. Return its items, and those folders' names."""
     strays: list[Item] = []
     wrappers: list[str] = []
     while True:
-        work = [item for item in level if item.may_be_work or recognise(item.name)]
-        if {"gradebook.db", "nbgrader_config.py"} & {item.name for item in level}:
+        names = {item.name for item in level}
+        work = [item for item in level if item.may_be_work or lms_label(item.name)]
+        if {"gradebook.db", "nbgrader_config.py"} & names:
             level = work = [item for item in level if item.name == "submitted"] or level
-        if len(work) != 1 or not _wraps(work[0], pattern, assignment):
+        if len(work) != 1 or GRADESCOPE in names or not _wraps(work[0], named, assignment):
             return level + strays, wrappers
         strays += [item for item in level if item is not work[0]]
         wrappers.append(work[0].name)
         level = items(work[0].inside)
 
 
-def _wraps(folder: Item, pattern: re.Pattern[str] | None, assignment: str | None) -> bool:
+def _wraps(folder: Item, named: Named, assignment: str | None) -> bool:
     """Tell a folder that holds the class from the folder of a class's only student."""
-    label, children = recognise(folder.name), items(folder.inside)
-    if not folder.is_folder or not children or (label and label.system):
+    children = items(folder.inside)
+    if not folder.is_folder or not children or lms_label(folder.name):
         return False
-    students = named_students(children, pattern)
-    if named_students([folder], pattern):
+    if any(child.name == GRADESCOPE for child in children):
+        return True
+    students = students_in(folder, named)
+    if named(folder):
         return len(students) > 1
     if students or folder.name == assignment or CLASS_FOLDER.search(folder.name):
         return True
@@ -103,61 +93,3 @@ def _wraps(folder: Item, pattern: re.Pattern[str] | None, assignment: str | None
         return False
     work = [child for child in children if child.may_be_work]
     return len({child.stem for child in work}) > 1 or any(child.is_folder for child in work)
-
-
-def may_be_a_class(label: Label, folder: Item) -> bool:
-    """`cs229/` with two scripts in it looks just like `s001/` with two."""
-    work = [child for child in items(folder.inside) if child.may_be_work]
-    return not (label.system or label.name) and len({child.stem for child in work}) > 1
-
-
-def by_student(
-    level: list[Item], pattern: re.Pattern[str] | None, attention: list[Attention]
-) -> dict[str, list[tuple[Label, Item]]]:
-    labelled = []
-    stems = {item.stem for item in level if item.may_be_work}
-    for item in level:
-        if label := stated(item, pattern):
-            labelled.append((label, item))
-        elif item.name == "index.html":  # Brightspace's table of contents.
-            continue
-        elif pattern:
-            attention.append(Attention(item.name, "The name does not match --pattern."))
-        elif item.stem in stems or LOOKS_LIKE_ID.fullmatch(item.stem):
-            labelled.append((Label(item.stem), item))
-        else:
-            attention.append(Attention(item.name, "This is no script or notebook of a student's."))
-    groups: dict[str, list[tuple[Label, Item]]] = {}
-    for label, item in _blackboard_usernames(labelled):
-        groups.setdefault(label.student, []).append((label, item))
-    return groups
-
-
-def _blackboard_usernames(labelled: list[tuple[Label, Item]]) -> list[tuple[Label, Item]]:
-    """Split `{title}_{username}`. Either may hold `_`, so ask the receipt, else the whole class."""
-    heads = {
-        label.student: label
-        for label, item in labelled
-        if label.system == "Blackboard" and item.name.startswith(f"{label.student}_attempt_")
-    }
-    title = os.path.commonprefix(list(heads)).rpartition("_")[0]
-    people = {head: (head.removeprefix(f"{title}_"), heads[head].name) for head in heads}
-    for label, item in labelled:
-        if label.student in heads and not label.file and not item.is_folder:
-            match = re.search(r"[:：] *(.+) \((\S+)\)", first_line(item.own[0]))
-            if match and label.student.endswith(f"_{match[2]}"):
-                people[label.student] = (match[2], match[1])
-    return [
-        (replace(label, student=person[0], name=person[1]), item)
-        if (person := people.get(label.student))
-        else (label, item)
-        for label, item in labelled
-    ]
-
-
-def first_line(entry: Entry) -> str:
-    """Of a receipt or a timestamp. Empty if the file cannot be one."""
-    with suppress(NotASubmission):
-        if entry.size < 2**20:
-            return entry.read()[:500].decode("utf-8-sig", "replace").partition("\n")[0].strip()
-    return ""

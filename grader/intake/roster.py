@@ -1,138 +1,243 @@
-"""The class list: who is enrolled, and which of them an id or a name in a download means."""
+"""The class list: who is enrolled, under which ids, and in which team."""
 
 import re
 import unicodedata
-from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from grader.core.errors import UserError
-from grader.intake.names import NUMBER, recognise
-from grader.intake.tables import Row, Table, heading, read_table
+from grader.intake.names import HAN
+from grader.intake.tables import Row, Table, amount, heading, read_table
 
-# The first of these that a row fills in becomes the student's id, and the rest its aliases.
-IDS = (
-    *("student id", "学号", "student number", "student no", "学生学号", "学生编号", "學號"),
-    *("SIS user id", "SIS id", "OrgDefinedId", "id number", "student", "username", "用户名"),
-    *("SIS login id", "login id", "login", "NetID", "账号", "id", "user id", "Canvas user id"),
-    *("email", "email address", "邮箱", "电子邮箱", "电子邮件", "电子邮件地址"),
+NUMBERS = (
+    *("student id", "学号", "student number", "student no", "学生学号", "学生编号", "學號", "SID"),
+    *("SIS user id", "SIS id", "学籍番号", "학번", "Matrikelnummer"),
 )
-# Moodle's worksheet has `Participant 12` here, and its download has the number.
-PARTICIPANT = ("identifier", "标识符", "識別碼")
-NAMES = ("name", "姓名", "full name", "student name", "学生姓名", "sortable name")
-FIRST = ("first name", "given name", "名", "名字")
-LAST = ("last name", "surname", "family name", "姓", "姓氏")
+# Each kind of id, with its headings. The first that a row fills in becomes the student's id.
+# A column headed ID is of no known kind: it may hold the school's ids or an LMS's.
+IDS = (
+    ("number", NUMBERS),
+    ("org", ("OrgDefinedId",)),
+    ("number", ("id number", "ID-Nummer", "student", "roster identifier", "identifier")),
+    ("username", ("username", "用户名", "SIS login id", "login id", "login", "NetID", "账号")),
+    ("unknown", ("id", "user id")),
+    ("canvas", ("Canvas user id", "Canvas id")),
+    ("email", ("email", "email address", "邮箱", "电子邮箱", "电子邮件", "电子邮件地址")),
+    ("github", ("GitHub username", "GitHub login", "GitHub")),
+)
+NAMES = ("name", "姓名", "full name", "student name", "学生姓名", "sortable name", "全名", "氏名")
+FIRST = ("first name", "given name", "名", "名字", "Vorname", "prénom", "nombre")
+LAST = ("last name", "surname", "family name", "姓", "姓氏", "Nachname", "nom", "apellidos")
+TEAMS = (
+    *("team", "team name", "group", "group name", "小组", "分组", "组", "组别", "组号", "组名"),
+    *("小组名称", "Gruppe", "groupe", "grupo", "équipe", "equipo"),
+)
 NOBODY = ("", "pointspossible", "total", "合计", "总计")
-HEADINGS = (*IDS, *NAMES, *FIRST, *LAST)
+NOT_IDS = re.compile(
+    r"phone|mobile|tel|手机|电话|date|time|日期|时间|score|grade|成绩|github|group"
+)
+HEADINGS = (*(each for _, headings in IDS for each in headings), *NAMES, *FIRST, *LAST, *TEAMS)
 
 
 @dataclass(frozen=True)
 class Person:
     student: str
-    name: str | None
-    aliases: list[str] = field(default_factory=list)
+    name: str | None = None
+    # Each id with its kind: one of those in IDS, "moodle", or "lms" for any LMS's, put in by hand.
+    ids: list[tuple[str, str]] = field(default_factory=list)
+    team: str | None = None
+    # The time of hand-in, as Moodle's worksheet spells it.
+    submitted: str | None = None
 
 
+@dataclass(frozen=True)
+class Worksheet:
+    """The columns of Moodle's grading worksheet. Its headings follow the teacher's language."""
+
+    identifier: int
+    # Moodle's word for "Participant", which is also everyone's name under blind marking.
+    word: str
+    maximum: int | None
+    grade: int | None
+
+
+@dataclass(frozen=True)
 class Roster:
-    def __init__(self, people: list[Person]) -> None:
-        self.people = people
-        self._ids: dict[str, set[int]] = defaultdict(set)
-        self._names: dict[str, set[int]] = defaultdict(set)
-        for at, person in enumerate(people):
-            for each in (person.student, *person.aliases):
-                for key in _id_keys(each):
-                    self._ids[key].add(at)
-            for key in _name_keys(person.name or ""):
-                self._names[key].add(at)
-
-    def with_id(self, student: str) -> set[int]:
-        """The places in `people` of those who have this id, in the strictest reading that fits."""
-        return next(filter(None, map(self._ids.get, _id_keys(student))), set())
-
-    def find(self, student: str, name: str | None, origin: str = "") -> Person | None:
-        """The one person with this id, else with this name. None if two people could be meant."""
-        by_id, by_name = self.with_id(student), self._with_name(name)
-        found = by_id & by_name if by_id and by_name else by_id or by_name
-        if len(found) != 1:
-            return None
-        person = self.people[min(found)]
-        if by_id or not all(re.fullmatch(NUMBER, each) for each in (student, person.student)):
-            return person
-        # An LMS has ids of its own, but another student number may be a namesake's.
-        label = recognise(origin)
-        return person if label and label.system else None
-
-    def why_unmatched(self, student: str, name: str | None) -> str:
-        near = sorted(self.with_id(student) | self._with_name(name))[:5]
-        whose = " or ".join(self.people[at].student for at in near)
-        found = f"could be {whose} on the roster" if near else "matches nobody on the roster"
-        return f"{found}. To say whose it is, put {student} on their row, in a column headed ID."
-
-    def _with_name(self, name: str | None) -> set[int]:
-        return self._names.get(_plain(name or ""), set())
+    people: list[Person]
+    rows: list[Row] = field(default_factory=list)
+    worksheet: Worksheet | None = None
 
 
-def _id_keys(text: str) -> list[str]:
-    """From the strictest reading to the loosest. The prefixes keep the readings apart."""
-    folded = text.casefold()
-    loose = folded.lstrip("0") if folded.isdecimal() else folded
-    return [f"exact {text}", f"folded {folded}", f"loose {loose}"]
-
-
-def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _name_keys(name: str) -> set[str]:
-    """As written, with `Last, First` turned round, and as Canvas's `lastfirst`."""
-    last, comma, first = _plain(name).partition(", ")
-    if not comma:
-        first, _, last = last.rpartition(" ")
-    return {_plain(name), f"{first} {last}".strip(), heading(last + first)} - {""}
-
-
-def read_roster(path: Path, encoding: str | None = None) -> Roster:
+def read_roster(path: Path, encoding: str | None = None, option: str = "--encoding") -> Roster:
+    listed = list_people(path, read_table(path, HEADINGS, encoding, option))
     people: dict[str, tuple[Row, Person]] = {}
-    for row, person in list_people(path, read_table(path, HEADINGS, encoding)):
+    for row, person in zip(listed.rows, listed.people):
         earlier, known = people.setdefault(person.student, (row, person))
-        if known != person:
+        if known != person or (earlier is not row and not person.ids):
             raise UserError(
                 f"{path}: lines {earlier.line} and {row.line} both have the id {person.student}."
             )
     if not people:
-        raise UserError(f"{path} lists no students.")
-    return Roster([person for _, person in people.values()])
+        raise UserError(f"{path} lists no students under a heading such as Student ID or 学号.")
+    rows, unique = zip(*people.values())
+    return Roster(list(unique), list(rows), listed.worksheet)
 
 
-def list_people(path: Path, table: Table) -> list[tuple[Row, Person]]:
-    ids, names = table.columns(*IDS), table.columns(*NAMES)
-    first, last, student = table.column(*FIRST), table.column(*LAST), table.column("student")
-    # Under "Student", Canvas has names where other sheets have ids.
-    spelled_out = any(re.search(r"[^!-~]", row.get(student)) for row in table.rows)
-    if student is not None and spelled_out and not names and last is None:
-        ids.remove(student)
-        names = [student]
-    people, participant = [], table.column(*PARTICIPANT)
+def list_people(path: Path, table: Table) -> Roster:
+    worksheet = find_worksheet(table)
+    columns = _id_columns(table, worksheet)
+    if (
+        columns
+        and not table.columns(*HEADINGS)
+        and re.search(r"\d{3}|@", table.header[min(columns)])
+    ):
+        rows = [table.top, *table.rows]  # There is no header.
+        table = replace(table, header=[""] * len(table.header), rows=rows)
+    first, last = table.column(*FIRST), table.column(*LAST)
+    full = table.column(*NAMES)
+    if (first is None) != (last is None) and full is None:
+        full = last if first is None else first
+    elif first is not None and last is None and table.column("name") == full:
+        last, full = full, None  # German lists have Name and Vorname.
+    elif first is None and full is None:
+        full = _name_column(table, columns, worksheet)
+    team, time = table.column(*TEAMS), None
+    if worksheet and worksheet.maximum and worksheet.grade:
+        # A team's name stands between the status and the grade, and the time after the maximum.
+        team = worksheet.grade - 1 if team is None else team
+        dated = r"-|.*\d{4}.*\d[:.h时]\d\d.*"
+        after = range(worksheet.maximum + 1, len(table.header))
+        time = next((at for at in after if _mostly(table, at, dated)), None)
+    emails = [at for at in columns if _is_unique([c.partition("@")[0] for c in table.cells(at)])]
+    people, lines = [], []
     for row in table.rows:
         given, family = row.get(first), row.get(last)
-        chinese = re.fullmatch(r"[\u3400-\u9fff]+", family + given)
-        name = row.get(names[0]) if names else family + given if chinese else f"{given} {family}"
-        own = [each for column in ids for each in _read_id(path, row, column)]
-        if number := participant_id(row.get(participant)):
-            own.append(number)
-        main, *aliases = dict.fromkeys(own or [name.strip()])
+        name = family + given if re.fullmatch(f"[{HAN}]+", family + given) else f"{given} {family}"
+        name = (name if full is None else row.get(full)).strip()
+        ids = [
+            (kind, each)
+            for at, kind in columns.items()
+            for each in _read_id(path, row, at, at in emails)
+        ]
+        if worksheet and (number := participant_id(row.get(worksheet.identifier))):
+            ids.append(("moodle", number))
+        main = ids[0][1] if ids else name
         if heading(main) not in NOBODY:
-            people.append((row, Person(main, name.strip() or None, aliases)))
-    return people
+            in_team, when = (row.get(at).strip("-") or None for at in (team, time))
+            people.append(Person(main, name or None, ids, in_team, when))
+            lines.append(row)
+    return Roster(people, lines, worksheet)
 
 
 def participant_id(cell: str) -> str | None:
     """The 12 of Moodle's `Participant 12`, in any language."""
-    match = re.fullmatch(r"\D+(\d+)", cell)
+    match = re.fullmatch(r"\D+([1-9]\d*)", cell)
     return match[1] if match else None
 
 
-def _read_id(path: Path, row: Row, column: int) -> list[str]:
+def find_worksheet(table: Table) -> Worksheet | None:
+    """It starts with a word and a number, and has the same maximum grade all the way down."""
+    key = table.column("Identifier") or next(at for at, cell in enumerate(table.header) if cell)
+    rows = [row for row in table.rows if participant_id(row.get(key))]
+    words = {row.get(key).rstrip("0123456789") for row in rows}
+    if len(words) != 1 or 2 * len(rows) < len(table.rows) or key in table.columns(*NAMES, *NUMBERS):
+        return None
+    word = words.pop()
+    maxima = [
+        at
+        for at in table.columns("Maximum Grade") or range(key + 3, len(table.header))
+        if len(amounts := {amount(row.get(at)) for row in rows}) == 1 and all(amounts)
+    ]
+    # Ids such as s1 and student12 have no space, mark or foreign letter.
+    is_plain = re.fullmatch(r"[A-Za-z_#'-]+", word) and not (maxima and len(word) > 5)
+    if is_plain or (
+        not maxima
+        and key
+        not in table.columns(
+            "id", "identifier", "标识符", "识别码", "識別碼", "identificador", "identifiant"
+        )
+    ):
+        return None
+    if not maxima:
+        return Worksheet(key, word, None, None)
+    return Worksheet(key, word, maxima[-1], table.column("Grade") or maxima[-1] - 1)
+
+
+def _id_columns(table: Table, worksheet: Worksheet | None) -> dict[int, str]:
+    """The kind of each column of ids, the best first."""
+    columns = {at: kind for kind, headings in reversed(IDS) for at in table.columns(*headings)}
+    columns = {at: columns[at] for _, headings in IDS for at in table.columns(*headings)}
+    taken = {*columns, *table.columns(*NAMES, *FIRST, *LAST, *TEAMS)}
+    if worksheet:
+        columns.pop(worksheet.identifier, None)
+        taken |= {worksheet.identifier, *range((worksheet.grade or 1000) - 1, len(table.header))}
+    # Under "Student", Canvas has names where other sheets have ids.
+    is_canvas = bool(table.columns("SIS User ID", "SIS Login ID")) or any(
+        re.search(r"\(\d+\)$", title) for title in table.header
+    )
+    for at in table.columns("student"):
+        if any(re.search(r"[^!-~]", cell) for cell in table.cells(at)):
+            del columns[at]
+            is_canvas |= bool(table.columns("Section"))
+    for at in table.columns("id") if is_canvas else []:
+        columns[at] = "canvas"
+    others = [at for at, title in enumerate(table.header) if not NOT_IDS.search(title.casefold())]
+    others = [at for at in others if at not in taken and _is_unique(table.cells(at))]
+    for at in others:
+        if _mostly(table, at, r"\S+@\S+"):
+            columns[at] = "email"
+    for at in [at for at, kind in columns.items() if kind == "unknown"]:
+        if _counts_rows(table.cells(at)) and (len(columns) > 1 or _numbers(table, others)):
+            del columns[at]
+    if set(columns.values()) <= {"email", "github"}:
+        columns = dict.fromkeys(_numbers(table, others)[:1], "number") | columns
+    # Beside a student number, or where only some rows have it, ID was put in for an LMS.
+    for at in [at for at in table.columns("id") if columns.get(at) == "unknown"]:
+        is_sparse = len(columns) > 1 and len(table.cells(at)) < len(table.rows)
+        if is_sparse or {"number", "org"} & set(columns.values()):
+            columns[at] = "lms"
+    return columns
+
+
+def _numbers(table: Table, columns: list[int]) -> list[int]:
+    found = [
+        at for at in columns if _mostly(table, at, r"['#]?[A-Za-z]{0,8}-?\d{3,}[A-Za-z]?(\.0)?")
+    ]
+    return [at for at in found if not _counts_rows(table.cells(at))]
+
+
+def _name_column(table: Table, ids: dict[int, str], worksheet: Worksheet | None) -> int | None:
+    if (student := table.column("student")) is not None and student not in ids:
+        return student
+    last = worksheet.grade - 1 if worksheet and worksheet.grade else len(table.header)
+    for at in range(last) if ids or worksheet else ():
+        cells = table.cells(at)
+        is_free = at not in (*ids, *table.columns(*TEAMS), worksheet and worksheet.identifier)
+        is_name = _mostly(table, at, rf"[{HAN}· ]{{2,}}|[^\W\d_][^\d@]*[ ,][^\d@]+")
+        # Under blind marking there are no names, and the status comes second.
+        if is_free and is_name and 2 * len(set(cells)) > len(cells):
+            return at
+    return None
+
+
+def _mostly(table: Table, column: int, form: str) -> bool:
+    return 2 * sum(bool(re.fullmatch(form, cell)) for cell in table.cells(column)) > len(table.rows)
+
+
+def _is_unique(cells: list[str]) -> bool:
+    return len(set(cells)) == len(cells)
+
+
+def _counts_rows(cells: list[str]) -> bool:
+    return cells == [str(n) for n in range(1, len(cells) + 1)]
+
+
+def shape(text: str) -> str:
+    """Equal for ids of one form, such as s001 and S274."""
+    return re.sub(r"[^\W\d_]", "a", re.sub(r"\d", "9", text))
+
+
+def _read_id(path: Path, row: Row, column: int, shorten: bool) -> list[str]:
     """The id in a cell, less what a spreadsheet or Brightspace put around it."""
     cell = unicodedata.normalize("NFKC", row.get(column))
     if re.fullmatch(r"\d([.,]\d+)?[Ee]\+\d+", cell):
@@ -140,6 +245,7 @@ def _read_id(path: Path, row: Row, column: int) -> list[str]:
             f"{path}, line {row.line}: a spreadsheet has rounded an id to {cell}. "
             "Export the file again, and keep that column as text."
         )
-    wrapped = re.fullmatch(r"""="(.*)"|['#](.*)|(\d+)\.0""", cell)
+    wrapped = re.fullmatch(r"""="(.*)"|['#](.*)|(\d+)\.0+""", cell)
     cell = wrapped[wrapped.lastindex or 0] if wrapped else cell
-    return [each for each in (cell.partition("@")[0], cell) if each]
+    found = dict.fromkeys((cell.partition("@")[0] if shorten else "", cell))
+    return [each for each in found if heading(each)]

@@ -1,11 +1,13 @@
 """A CSV file or an Excel workbook, as people save it, read as rows of text under a header."""
 
+import codecs
 import csv
 import io
 import re
 import unicodedata
 import warnings
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -29,68 +31,106 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """`delimiter` is None for a workbook."""
+    """`top` is the header's row. A workbook has no `delimiter`, and `part` is its worksheet's file."""
 
     header: list[str]
     rows: list[Row]
     delimiter: str | None
+    top: Row
+    part: str = ""
+
+    def cells(self, column: int) -> list[str]:
+        """Those that are not empty."""
+        return [cell for row in self.rows if (cell := row.get(column))]
 
     def columns(self, *names: str) -> list[int]:
         """The columns with these headings, in the order of `names`."""
-        keys = [heading(cell) for cell in self.header]
-        return [at for name in names for at, key in enumerate(keys) if key == heading(name)]
+        keys = [_readings(cell) for cell in self.header]
+        return [at for name in map(heading, names) for at, key in enumerate(keys) if name in key]
 
     def column(self, *names: str) -> int | None:
         return next(iter(self.columns(*names)), None)
 
 
-def read_table(path: Path, headings: Collection[str], encoding: str | None = None) -> Table:
-    """Read the table whose header has some of `headings`, or raise a UserError that says why not.
+def read_table(
+    path: Path, headings: Collection[str], encoding: str | None = None, option: str = "--encoding"
+) -> Table:
+    """Read the table in a file, or raise a UserError that says why not.
 
     Headings match whatever their case, spaces and punctuation. The header is the row with most of
-    them (with none given, the first wide row), which also settles the delimiter or the worksheet.
+    them (else the first wide row), which also settles the delimiter or the worksheet.
     Rows above it, empty rows and repeats of it are left out. Every cell is text: a workbook's
     numbers read "7" or "7.5", and its dates "2025-03-01 23:59:00" (midnight for a bare date).
     """
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise UserError(f"{path} cannot be read in this format: save it as .xlsx or CSV.")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        readings: list[tuple[str | None, list[Row]]] = [(None, rows) for rows in _sheets(path)]
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
+    if is_workbook:
+        readings = _sheets(path)
     else:
-        text = read_text(path, encoding).lstrip("\ufeff")
+        text = read_text(path, encoding, option)[0].lstrip("\ufeff")
         readings = [(delimiter, _split(path, text, delimiter)) for delimiter in ",;\t|"]
     wanted = {heading(each) for each in headings}
     ranked = [
-        (len(wanted & set(map(heading, row.cells))), min(sum(map(bool, row.cells)), 6), -at, -which)
+        (
+            len(wanted.intersection(key for cell in row.cells for key in _readings(cell))),
+            min(sum(map(bool, row.cells)), 6),
+            -at,
+            -which,
+        )
         for which, (_, rows) in enumerate(readings)
         for at, row in enumerate(rows[:HEADER_WITHIN])
     ]
+    # A title such as "Group, Monday" above a wide table is no header.
+    widest = max((rank[1] for rank in ranked), default=0)
+    ranked = [rank for rank in ranked if rank[0] > 1 or 2 * rank[1] >= widest]
     known, width, at, which = max(ranked, default=(0, 0, 0, 0))
-    if not width or (wanted and not known):
-        such = f" with a heading such as: {', '.join(list(headings)[:8])}" if wanted else ""
-        raise UserError(f"{path} has no header row{such}. If it has one, check --encoding.")
-    delimiter, rows = readings[-which]
-    if delimiter is None and len({rank[3] for rank in ranked if rank[0] == known}) > 1:
+    if not width:
+        raise UserError(f"{path} has no header row.")
+    where, rows = readings[-which]
+    if (
+        is_workbook
+        and len({r[3] for r in ranked if r[0] == known and (known or r[1] == width)}) > 1
+    ):
         raise UserError(f"{path} has such a table on several worksheets: put it all on one.")
-    if delimiter:  # Only now, since quotes look misplaced under a wrong delimiter.
-        _split(path, text, delimiter, strict=True)
-    header, *body = rows[-at:]
-    return Table(header.cells, [row for row in body if row.cells != header.cells], delimiter)
+    if not is_workbook:  # Only now, since quotes look misplaced under a wrong delimiter.
+        _split(path, text, where, strict=True)
+    top, *body = rows[-at:]
+    body = [row for row in body if row.cells != top.cells]
+    return Table(top.cells, body, None if is_workbook else where, top, where if is_workbook else "")
 
 
 def heading(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def read_text(path: Path, encoding: str | None) -> str:
-    """The file's text, with its line ends and any UTF-8 byte order mark."""
-    try:
-        return path.read_bytes().decode(encoding or "utf-8")
-    except (UnicodeError, LookupError):
-        raise UserError(
-            f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding "
-            "(such as gbk, cp1252 or utf-16), or save it as CSV UTF-8."
-        ) from None
+def _readings(cell: str) -> set[str]:
+    """A heading whole, and each half of one such as `学号/工号` or `姓名 (Name)`."""
+    halves = [] if re.search(r"\d", cell) else re.split(r"[/／(（\n]", cell)
+    return {heading(each) for each in (cell, *halves[:2])} - {""}
+
+
+def amount(text: str) -> float:
+    """Points with up to two decimals after either mark, as in `1,000.00` or `12,5`. Else zero."""
+    match = re.fullmatch(r"(\d+|[1-9]\d?\d?(?:[.,\s]\d{3})+(?=[.,]))(?:[.,](\d\d?)|\.0+)?", text)
+    return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else 0.0
+
+
+def read_text(path: Path, encoding: str | None, option: str = "--encoding") -> tuple[str, str]:
+    """The file's text, with its line ends and any byte order mark, and the encoding that it has.
+
+    `encoding` may have been named for another file, so it is used only where this is not Unicode.
+    """
+    data = path.read_bytes()
+    marked = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}.get(data[:2])
+    for each in filter(None, [marked] if marked else ["utf-8", encoding]):
+        with suppress(UnicodeError, LookupError):
+            if "\0" not in (text := data.decode(each)):
+                return text, each
+    raise UserError(
+        f"{path} is not {encoding or 'UTF-8'} text. Name its encoding with {option} "
+        "(such as gbk or cp1252), or save it as CSV UTF-8."
+    )
 
 
 def _split(path: Path, text: str, delimiter: str, strict: bool = False) -> list[Row]:
@@ -108,7 +148,7 @@ def _split(path: Path, text: str, delimiter: str, strict: bool = False) -> list[
     return [row for row in rows if any(row.cells)]
 
 
-def _sheets(path: Path) -> list[list[Row]]:
+def _sheets(path: Path) -> list[tuple[str, list[Row]]]:
     import openpyxl
 
     data = io.BytesIO(path.read_bytes())
@@ -120,7 +160,7 @@ def _sheets(path: Path) -> list[list[Row]]:
                 sheet.reset_dimensions()  # Some exporters state a size of one cell.
                 rows = (Row(n, list(map(_shown, cells))) for n, cells in enumerate(sheet.rows, 1))
                 if sheet.sheet_state == "visible":
-                    sheets.append([row for row in rows if any(row.cells)])
+                    sheets.append((sheet._worksheet_path, [row for row in rows if any(row.cells)]))
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
         raise UserError(f"{path} is not a readable .xlsx workbook ({error}).") from None
     return sheets

@@ -2,33 +2,53 @@
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from grader.core.record import Result, Results
-from grader.intake.names import recognise
+from grader.intake.names import lms_label
 
 
-def feedback_zip(results: Results, pages: Mapping[str, Path]) -> bytes:
+def feedback_zip(results: Results, pages: Mapping[str, Path]) -> tuple[bytes, list[str]]:
     """Each student's own page and nothing else, named so that Moodle can hand them out."""
-    taken = set()
+    teams: dict[str | None, list[Result]] = defaultdict(list)
+    for result in results.submissions:
+        teams[result.team].append(result)
+    taken, notes = set(), []
     with ZipFile(file := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
         for result in results.submissions:
-            if result.student in pages:
-                stem = _stem(result)
-                while stem.casefold() in taken:
-                    stem += "_"
-                taken.add(stem.casefold())
-                archive.writestr(f"{stem}.html", pages[result.student].read_bytes())
-    return file.getvalue()
+            if result.student not in pages:
+                continue
+            stem = _moodle_stem(result)
+            if stem and result.team and result.team != result.name:
+                stem = f"{stem}-{_safe(result.student)}"
+                # Moodle shows the whole team whatever is in the team's folder.
+                if _is_personal(result, teams[result.team]):
+                    notes.append(f"Send {result.student} their page yourself: the team's differs.")
+                    stem = None
+            stem = stem or _safe(result.student)
+            while stem.casefold() in taken:
+                stem += "_"
+            taken.add(stem.casefold())
+            archive.writestr(f"{stem}.html", pages[result.student].read_bytes())
+    return file.getvalue(), notes
 
 
-def _stem(result: Result) -> str:
+def _is_personal(result: Result, team: list[Result]) -> bool:
+    return any(
+        result.penalty < other.penalty
+        or any(each not in other.overrides for each in result.overrides)
+        for other in team
+    )
+
+
+def _moodle_stem(result: Result) -> str | None:
     origin = result.origin or ""
-    label = recognise(origin)
+    label = lms_label(origin)
     if label is None or label.system != "Moodle":
-        return _safe(result.student)
+        return None
     if label.file:
         return _safe(origin.removesuffix(label.file)) + "feedback"
     return f"{_safe(origin)}/feedback"

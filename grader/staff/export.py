@@ -4,11 +4,11 @@ from pathlib import Path
 
 from grader.core.errors import UserError
 from grader.intake.entries import readable
-from grader.output import sheets
+from grader.output import classlist, sheets
 from grader.output.bundle import feedback_zip
 from grader.output.gradebook import fill_gradebook
 from grader.output.junit import junit_xml
-from grader.staff.overrides import OVERRIDES
+from grader.staff.history import HISTORY
 from grader.staff.publish import OUTPUTS, Outcome, page_paths, publish, write
 from grader.staff.store import STORE, open_graded
 
@@ -22,21 +22,27 @@ def export_file(
     sheet: Path | None = None,
     column: str | None = None,
     encoding: str | None = None,
+    points: float | None = None,
 ) -> Outcome:
-    """`sheet` is the teacher's own file, which Canvas and Moodle need."""
+    """`sheet` is the teacher's own file, of which a copy is filled in."""
     with open_graded(folder) as store:
         state = store.state
-        out = out or Path(f"{state.assignment}-{kind}{SUFFIXES.get(kind, '.csv')}")
-        ours = [folder / name for name in (*OUTPUTS, STORE, OVERRIDES)]
-        inputs = [Path(each) for each in (sheet, state.roster, state.policy) if each]
+        suffix = sheet.suffix if sheet and kind == "sheet" else SUFFIXES.get(kind, ".csv")
+        out = out or Path(f"{state.assignment}-{kind}{suffix}")
+        ours = [folder / name for name in (*OUTPUTS, STORE, HISTORY)]
+        inputs = state.inputs() + ([sheet] if sheet else [])
+        if sheet and encoding is None and sheet.resolve() in map(Path.resolve, state.inputs()):
+            encoding = state.roster_encoding or state.course_encoding or state.encoding
         if out.resolve() in [path.resolve() for path in ours + inputs]:
             raise UserError(f"The export would overwrite {out}. Name another file with --out.")
-        outcome = publish(store)
+        outcome = publish(store, only_changed=True)
         results, notes = outcome.results, list[str]()
         if sheet and kind == "canvas":
-            data, notes = sheets.canvas(results, sheet, column, encoding)
+            data, notes = classlist.canvas(results, sheet, column, encoding)
         elif sheet and kind == "moodle":
-            data, notes = sheets.moodle(results, sheet, encoding)
+            data, notes = classlist.moodle(results, sheet, encoding)
+        elif sheet and column:
+            data, notes = classlist.any_sheet(results, sheet, column, points, encoding)
         elif kind == "brightspace":
             data, notes = sheets.brightspace(results, column)
         elif kind == "feedback":
@@ -44,7 +50,8 @@ def export_file(
             pages = page_paths(folder, results)
             held = [r.student for r in results.submissions if r.status == "needs attention"]
             notes = [f"{student} has no score yet, and is left out." for student in held]
-            data = feedback_zip(results, {s: pages[s] for s in pages.keys() - held})
+            data, more = feedback_zip(results, {s: pages[s] for s in pages.keys() - held})
+            notes += more
         else:
             data = junit_xml(results)
         write(out, data)
@@ -53,7 +60,7 @@ def export_file(
 
 def export_nbgrader(folder: Path, course: Path, unscored: bool = False) -> Outcome:
     with open_graded(folder) as store:
-        outcome, place = publish(store), readable(str(course.resolve()))
+        outcome, place = publish(store, only_changed=True), readable(str(course.resolve()))
         filled = fill_gradebook(
             outcome.results,
             course,

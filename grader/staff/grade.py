@@ -1,29 +1,25 @@
 """One run of `grader grade`: collect the download, grade what changed, write the folder."""
 
 import secrets
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from grader.core.course import Assignment
 from grader.core.errors import UserError
-from grader.core.record import Graded, Submission
-from grader.intake.download import Attempt, read_download
+from grader.core.versions import hold_to_release
+from grader.intake.download import read_download
 from grader.intake.entries import readable
-from grader.intake.roster import Roster
 from grader.staff.collect import collect
-from grader.staff.marks import read_rules
-from grader.staff.overrides import OVERRIDES, read_overrides
+from grader.staff.marks import Marks
 from grader.staff.publish import OUTPUTS, SIMILARITY, Outcome, publish, write
-from grader.staff.store import STORE, Entry, State, Store, open_store
+from grader.staff.regrade import Progress, grade_changed
+from grader.staff.store import STORE, State, Store, open_store
+from grader.staff.term import read_term
 from grader.worker import confine
 
-REMEMBERED = ("roster", "policy", "pattern", "encoding")
-
-# Passes results on as they come, given how many there will be.
-Progress = Callable[[Iterator[Graded], int], Iterable[Graded]]
+REMEMBERED = ("roster", "policy", "pattern", "encoding", "roster_encoding", "teams")
 
 
 @dataclass(frozen=True)
@@ -37,6 +33,8 @@ class Options:
     policy: Path | None = None
     pattern: str | None = None
     encoding: str | None = None
+    roster_encoding: str | None = None
+    teams: bool | None = None
     forget: tuple[str, ...] = ()
     drop_missing: bool = False
     similarity: bool = False
@@ -57,18 +55,25 @@ def grade_class(
         raise UserError(f"{text} To go on anyway: --unconfined.")
     if options.student and options.drop_missing:
         raise UserError("--drop-missing applies to a whole download: leave out --student.")
+    hold_to_release(assignment)
     prepare(out, submissions)
     with open_store(out) as store:
         remember(store.state, assignment, options)
-        read_overrides(out / OVERRIDES)  # A damaged file should stop the run before the long part.
-        entries, notes = take_in(store, submissions, options)
-        count = grade_changed(store, assignment, entries, submissions, options, progress)
-        outcome = publish(store)
-        outcome.notes = [f"Graded now: {count} of {len(entries)}.", *notes]
+        marks, notes = take_in(store, assignment, submissions, options)
+        one = marks.find(options.student) if options.student else None
+        students = [each for each in ([one] if one else marks.students.values()) if each.latest]
+        digests = list(map(marks.digest, students))
+        count = grade_changed(
+            store, assignment, digests, bool(one), options.jobs, options.scheduler, progress
+        )
+        outcome = publish(store, marks)
+        outcome.notes = [f"Graded now: {count} of {len(students)}.", *notes]
         if options.similarity:
             from grader.output.similarity import similarity_report
 
-            handed_in = (result for result in outcome.results.submissions if result.functions)
+            # A team's work is compared once, so that its members are not paired.
+            graded = (result for result in outcome.results.submissions if result.functions)
+            handed_in = {result.attempt: result for result in graded}.values()
             listings = {result.student: store.listing(result.digest) for result in handed_in}
             page = similarity_report(store.state.title, listings, assignment.starter)
             write(out / SIMILARITY, page.encode())
@@ -104,93 +109,37 @@ def remember(state: State, assignment: Assignment, options: Options) -> None:
         raise UserError("A class has one seed and one confinement. Change them without --student.")
     state.assignment, state.title = name, assignment.settings.title
     state.seed, state.confined, state.finished = seed, confined, False
+    root = (assignment.staff or assignment.public).parents[1]
+    term = read_term(root)
+    state.course, state.course_roster = readable(str(root)), term.roster
+    state.course_encoding = term.roster_encoding
     for option in REMEMBERED:
         value = getattr(options, option)
-        if value is not None or option in options.forget:
+        if value is not None or option.replace("_", "-") in options.forget:
             text = str(value.absolute()) if isinstance(value, Path) else value
-            if text and text != readable(text):
+            if isinstance(text, str) and text != readable(text):
                 raise UserError(f"--{option} {readable(text)} holds bytes that are not text.")
             setattr(state, option, text)
 
 
-def take_in(store: Store, submissions: Path, options: Options) -> tuple[list[Entry], list[str]]:
-    """Store the download and the options, or neither. Returns the entries that this run covers."""
-    state, student = store.state, options.student
-    roster, policy = read_rules(state)
-    zone = ZoneInfo(policy.time_zone) if policy else UTC
-    with (
-        read_download(
-            submissions, state.pattern, state.encoding, zone, assignment=state.assignment
-        ) as download,
-        store.together(),
-    ):
-        attempts = [each for each in download.attempts if is_meant(each, student, roster)]
-        later = collect(store, attempts, policy, force=bool(student) or options.drop_missing)
-        entries = {s: e for s, e in store.entries().items() if is_meant(e, student, roster)}
-        if student and not entries:
-            raise UserError(f"There is no submission of {student} in {submissions}.")
-        missing = entries.keys() - {attempt.student for attempt in attempts}
-        notes = []
-        if options.drop_missing:
-            state.attention = {}
-            for each in missing:
-                store.drop_entry(entries.pop(each).student)
-        if missing:
-            fate = "dropped" if options.drop_missing else "kept (--drop-missing drops them)"
-            notes.append(f"Not in this download, and {fate}: {some(missing)}.")
-        if later:
-            notes.append(f"A later attempt from another download counts for: {some(later)}.")
-        if not student:
-            state.attention[readable(str(submissions))] = download.attention
-        store.save()
-    return list(entries.values()), notes
-
-
-def is_meant(work: Attempt | Entry, student: str | None, roster: Roster | None) -> bool:
-    if student in (None, work.student):
-        return True
-    person = roster.find(work.student, work.name, work.origin) if roster else None
-    return person is not None and student in (person.student, *person.aliases)
-
-
-def some(students: Iterable[str]) -> str:
-    names = sorted(students)
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-
-
-def grade_changed(
-    store: Store,
-    assignment: Assignment,
-    entries: list[Entry],
-    download: Path,
-    options: Options,
-    progress: Progress,
-) -> int:
+def take_in(
+    store: Store, assignment: Assignment, submissions: Path, options: Options
+) -> tuple[Marks, list[str]]:
+    """Store the download and the options, or neither."""
     state = store.state
-    key = f"{assignment.fingerprint()} {state.seed} {state.confined}"
-    same_checks, state.key = state.key == key, key
-    current = set() if options.student else store.current()
-    pending = {e.student: e.digest for e in entries if e.digest and e.digest not in current}
-    if same_checks and not pending:
-        return 0
-
-    from grader.grading.grader import Grader, Setup
-    from grader.grading.pool import grade_all
-    from grader.grading.setup import cores
-
-    setup = Setup(assignment, state.seed, state.confined, (download, store.folder))
-    work = (Submission(student, store.files(digest)) for student, digest in pending.items())
-    # With a cluster, this grader only lists the checks, which needs no confinement.
-    with Grader(replace(setup, confined=False) if options.scheduler else setup) as grader:
-        state.checks, state.max_score = grader.checks, grader.max_score
+    with store.together():
+        before = Marks(store)
+        if state.scores and not state.shown:
+            before.settle()  # Format 1 did not note which attempt a policy's time was given for.
+        found = read_download(
+            submissions,
+            state.pattern,
+            state.encoding,
+            ZoneInfo(before.policy.time_zone) if before.policy else UTC,
+            assignment=assignment.settings.nbgrader or state.assignment,
+            graded=assignment.settings.functions,
+            roster=before.roster,
+        )
+        taken = collect(before, submissions, found, options.student, options.drop_missing)
         store.save()
-        if options.scheduler:
-            from grader.grading.cluster import grade_on_cluster
-
-            results = grade_on_cluster(setup, grader.max_score, work, options.scheduler)
-        else:
-            jobs = options.jobs or len(cores())
-            results = grade_all(grader, work, min(jobs, len(pending) or 1))
-        for graded in progress(results, len(pending)):
-            store.put_result(pending[graded.result.student], graded)
-    return len(pending)
+    return taken

@@ -1,13 +1,12 @@
-"""What a class's folder remembers between runs: every submission and every finished result.
+"""What a class's folder remembers between runs: every download, attempt and finished result.
 
-All else in the folder, the overrides apart, is written afresh from this.
+All else in the folder, the history of decisions apart, is written afresh from this.
 """
 
 import hashlib
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime
 from pathlib import Path
 
 import filelock
@@ -16,19 +15,20 @@ from msgspec import Struct
 from msgspec.json import decode, encode
 
 from grader.core.errors import UserError
-from grader.core.record import Attention, Check, Graded, Listing, Result
+from grader.core.record import Check, Graded, Listing, Result
+from grader.intake.download import HandIn
+from grader.staff.history import Download, refuse_newer
+from grader.staff.upgrade import format_1_hand_ins
 
-FORMAT = 1
+FORMAT = 2
 STORE = "store.sqlite3"
-SCHEMA = f"""
-BEGIN;
-CREATE TABLE state (id INTEGER PRIMARY KEY, state BLOB);
-CREATE TABLE entries (student TEXT PRIMARY KEY, entry BLOB);
-CREATE TABLE files (digest TEXT PRIMARY KEY, files BLOB);
-CREATE TABLE results (digest TEXT PRIMARY KEY, key TEXT, result BLOB, listing BLOB);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+TABLES = (
+    "state (id INTEGER PRIMARY KEY, state BLOB)",
+    "downloads (number INTEGER PRIMARY KEY, download BLOB)",
+    "hand_ins (id TEXT PRIMARY KEY, hand_in BLOB)",
+    "files (digest TEXT PRIMARY KEY, files BLOB)",
+    "results (digest TEXT PRIMARY KEY, key TEXT, result BLOB, listing BLOB)",
+)
 
 
 class State(Struct):
@@ -43,30 +43,27 @@ class State(Struct):
     policy: str | None = None
     pattern: str | None = None
     encoding: str | None = None
-    # Entries that belong to no student, by the download that holds them.
-    attention: dict[str, list[Attention]] = {}
+    roster_encoding: str | None = None
+    teams: bool | None = None
+    # The course that graded it last, and the roster which that names.
+    course: str | None = None
+    course_roster: str | None = None
+    course_encoding: str | None = None
+    # For each time from the policy or a worksheet: the digest of the attempt that it first met.
+    times: dict[str, str] = {}
     # A result is current if it was stored under this key.
     key: str = ""
+    versions: dict[str, str] = {}
     finished: bool = False
     # What was last written out.
     scores: dict[str, float | None] = {}
     pages: list[str] = []
+    shown: dict[str, int] = {}
     # By nbgrader course: the students whom the last export wrote there.
     exported: dict[str, list[str]] = {}
 
-
-class Entry(Struct):
-    """A student's latest attempt, under the download's id. It has a digest or a problem."""
-
-    student: str
-    origin: str
-    name: str | None = None
-    # Without a zone where the download gives none: the policy supplies it.
-    submitted: datetime | None = None
-    # Canvas's mark, which comes with no time.
-    late: bool | None = None
-    digest: str | None = None
-    problem: str | None = None
+    def inputs(self) -> list[Path]:
+        return [Path(each) for each in (self.roster, self.course_roster, self.policy) if each]
 
 
 class Store:
@@ -86,15 +83,23 @@ class Store:
     def save(self) -> None:
         self.db.execute("REPLACE INTO state VALUES (1, ?)", [encode(self.state)])
 
-    def entries(self) -> dict[str, Entry]:
-        rows = self.db.execute("SELECT student, entry FROM entries ORDER BY student")
-        return {student: decode(entry, type=Entry) for student, entry in rows}
+    def downloads(self) -> list[Download]:
+        rows = self.db.execute("SELECT download FROM downloads ORDER BY number")
+        return [decode(download, type=Download) for (download,) in rows]
 
-    def put_entry(self, entry: Entry) -> None:
-        self.db.execute("REPLACE INTO entries VALUES (?, ?)", [entry.student, encode(entry)])
+    def put_download(self, download: Download) -> None:
+        self.db.execute("REPLACE INTO downloads VALUES (?, ?)", [download.number, encode(download)])
 
-    def drop_entry(self, student: str) -> None:
-        self.db.execute("DELETE FROM entries WHERE student = ?", [student])
+    def drop_download(self, number: int) -> None:
+        self.db.execute("DELETE FROM downloads WHERE number = ?", [number])
+
+    def hand_ins(self) -> dict[str, HandIn]:
+        rows = self.db.execute("SELECT id, hand_in FROM hand_ins")
+        return {id: decode(hand_in, type=HandIn) for id, hand_in in rows}
+
+    def put_hand_in(self, hand_in: HandIn) -> str:
+        self.db.execute("REPLACE INTO hand_ins VALUES (?, ?)", [id := hand_in.id, encode(hand_in)])
+        return id
 
     def put_files(self, files: dict[str, bytes]) -> str:
         packed = msgspec.msgpack.encode(files, order="sorted")
@@ -115,6 +120,9 @@ class Store:
     def current(self) -> set[str]:
         rows = self.db.execute("SELECT digest FROM results WHERE key = ?", [self.state.key])
         return {digest for (digest,) in rows}
+
+    def failed(self) -> set[str]:
+        return {d for (d,) in self.db.execute("SELECT digest FROM results WHERE key IS NULL")}
 
     def result(self, digest: str | None) -> Result | None:
         row = self.db.execute("SELECT result FROM results WHERE digest = ?", [digest]).fetchone()
@@ -142,13 +150,28 @@ def open_store(folder: Path) -> Iterator[Store]:
                 raise UserError(f"{path} belongs to another program. Choose another folder.")
             # A commit then survives a killed process without waiting for the disk.
             db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            if version == 0:
-                db.executescript(SCHEMA)
+            if version < FORMAT:
+                _bring_up_to_date(folder, db, version)
             yield Store(folder, db)
     except filelock.Timeout:
         raise UserError(f"Another run is using {folder}. Try again when it has ended.") from None
     except sqlite3.DatabaseError as error:
         raise UserError(f"{path}: {error}.") from None
+
+
+def _bring_up_to_date(folder: Path, db: sqlite3.Connection, version: int) -> None:
+    with db:
+        db.execute("BEGIN")
+        for table in TABLES:
+            db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
+        if version == 1:
+            store, hand_ins = Store(folder, db), format_1_hand_ins(db)
+            for each in hand_ins:
+                each.files = list(store.files(each.digest))
+            ids = list(map(store.put_hand_in, hand_ins))
+            store.put_download(Download("(an earlier release)", ids, number=1))
+            db.execute("DROP TABLE entries")
+        db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 @contextmanager
@@ -160,10 +183,3 @@ def open_graded(folder: Path) -> Iterator[Store]:
         if not store.state.finished:
             raise UserError(f"Grading into {folder} did not finish. Run `grader grade` again.")
         yield store
-
-
-def refuse_newer(path: Path, version: int, known: int) -> None:
-    if version > known:
-        raise UserError(
-            f"{path} has format {version}, and this Eigengrade reads up to {known}. Upgrade it."
-        )

@@ -1,0 +1,199 @@
+"""Scores into the teacher's own sheet: Canvas's gradebook, Moodle's worksheet or any class list."""
+
+import re
+from collections import defaultdict
+from itertools import takewhile
+from pathlib import Path
+
+from grader.core.errors import UserError
+from grader.core.record import Result, Results
+from grader.intake.layout import stem
+from grader.intake.match import OWN, Match, Matcher
+from grader.intake.names import Claim, lms_label, typed_claim
+from grader.intake.roster import HEADINGS, Person, Roster, list_people
+from grader.intake.tables import Row, Table, amount, heading, read_table
+from grader.output.sheets import no_score, who
+from grader.output.splice import splice
+
+Filled = tuple[bytes, list[str]]
+Places = list[tuple[Row, Result]]
+
+
+def canvas(
+    results: Results, template: Path, column: str | None = None, encoding: str | None = None
+) -> Filled:
+    """The teacher's gradebook export with one column filled in, and who got no grade in it."""
+    table = _lms_table(template, encoding)
+    named = {
+        at: {heading(title), heading(match[1]), match[2]}
+        for at, title in enumerate(table.header)
+        if (match := re.fullmatch(r"(.*)[(（](\d+)[)）]", title, re.S))
+    }
+    key = table.column("ID")
+    if key is None or not named:
+        raise UserError(f"{template} is no Canvas gradebook: it needs ID and `Title (id)` columns.")
+    wanted = set(map(heading, [column] if column else [results.title, results.assignment]))
+    students = [row for row in table.rows if row.get(key).removesuffix(".0").isdecimal()]
+    chosen = [at for at in named if named[at] & wanted]
+    # A column of another title that holds anything at all is another assignment's.
+    if not (chosen or column or any(row.get(at) for at in named for row in students)):
+        chosen = list(named)
+    if len(chosen) != 1:
+        titles = "; ".join(table.header[at] for at in named)
+        raise UserError(
+            f"No one column of {template} is titled {column or results.title!r}. "
+            f"Give --column a whole title or the number after it: {titles}."
+        )
+    (at,) = chosen
+    # "Points Possible" is the row with a number among those above the first student.
+    above = takewhile(lambda row: row not in students[:1], table.rows)
+    points = next((row.get(at) for row in above if amount(row.get(at))), None)
+    if points is None:
+        raise UserError(f"{template} has no Points Possible for {table.header[at]}.")
+    listed = list_people(template, Table(table.header, students, table.delimiter, table.top))
+    places, notes = _place(results, listed)
+    if any("anonymous" in result.ids for result in results.submissions) and not places:
+        raise UserError(
+            "Canvas graded this anonymously, and its gradebook has no anonymous ids. Turn anonymous "
+            "grading off, download the submissions again, and grade them into this folder with "
+            "--drop-missing. Results and overrides carry over."
+        )
+    excused = [result for row, result in places if row.get(at).upper() == "EX"]
+    notes += [f"{who(result)} is excused in the sheet, and stays so." for result in excused]
+    places = [(row, result) for row, result in places if row.get(at).upper() != "EX"]
+    if not named[at] & wanted:
+        notes.append(f"Filled in the only column, {table.header[at]}.")
+    return splice(template, encoding, table, at, _scaled(places, points)), notes
+
+
+def moodle(results: Results, template: Path, encoding: str | None = None) -> Filled:
+    """The teacher's grading worksheet with the grades filled in, and who got no grade in it."""
+    table = _lms_table(template, encoding)
+    listed = list_people(template, table)
+    sheet = listed.worksheet
+    if sheet is None or sheet.grade is None:
+        raise UserError(
+            f"{template} is no Moodle grading worksheet with points: it needs an identifier such "
+            "as `Participant 12` and the same maximum grade on each row."
+        )
+    places, notes = _place(results, listed)
+    numbers = _scaled(places, listed.rows[0].get(sheet.maximum))
+    return splice(template, encoding, table, sheet.grade, numbers), notes
+
+
+def any_sheet(
+    results: Results,
+    template: Path,
+    column: str,
+    points: float | None = None,
+    encoding: str | None = None,
+) -> Filled:
+    """A class list with the named column filled in, scaled to `points` if they are given."""
+    table = read_table(template, (*HEADINGS, column), encoding)
+    listed = list_people(template, table)
+    if not listed.people:
+        raise UserError(f"{template} lists no students under a heading such as Student ID or 学号.")
+    # A header may have a second row, under a heading that spans several columns.
+    headers = [table.top, *takewhile(lambda row: row is not listed.rows[0], table.rows)]
+    cells = [(at, cell) for row in headers for at, cell in enumerate(row.cells) if cell]
+    found = {at for at, cell in cells if cell == column.strip()}
+    found = found or {at for at, cell in cells if heading(cell) == heading(column)}
+    if len(found) != 1:
+        titles = "; ".join(cell for _, cell in cells)
+        raise UserError(f"No one column of {template} is headed {column!r}. It has: {titles}.")
+    if found & set(table.columns(*HEADINGS)):
+        raise UserError(f"The column {column!r} says who the students are. Name another.")
+    places, notes = _place(results, listed)
+    numbers = {
+        row.line: f"{round(result.score * (points or result.max_score) / result.max_score, 4):.10g}"
+        for row, result in places
+        if result.score is not None
+    }
+    if table.delimiter == ";":  # Where cells are split so, the comma is the decimal mark.
+        has_points = any(re.fullmatch(r"\d+\.\d\d?", c) for row in table.rows for c in row.cells)
+        numbers = {line: n if has_points else n.replace(".", ",") for line, n in numbers.items()}
+    return splice(template, encoding, table, found.pop(), numbers), notes
+
+
+def find_people(sheet: Matcher, result: Result) -> Match:
+    """Who a result is on another list: by ids of the same kind, else as its hand-in would match."""
+    label = lms_label(result.origin or "")
+    own = [id for kind, id in result.ids.items() if kind in OWN and kind != "lms"]
+    is_claim = label and label.claim.kind in result.ids and result.student == label.claim.student
+    if label and is_claim and not own:
+        return sheet.match(label.claim)
+    if (
+        not result.ids
+        and result.origin
+        and (claim := typed_claim(stem(result.origin))).student == result.student
+    ):
+        return sheet.match(claim)
+    # Moodle numbers its participants afresh for each assignment, so those need the name too.
+    lms = [
+        Claim(known, kind, result.name)
+        for kind in ("canvas", "moodle")
+        if (known := result.ids.get(kind))
+    ]
+    matches = [sheet.match(claim) for claim in lms if sheet.with_lms_id(claim.kind, claim.student)]
+    if own or not result.ids:
+        first, *others = own or [result.student, *result.aliases]
+        by_id = sheet.with_id(first) or any(map(sheet.with_id, others))
+        if by_id or not matches:
+            matches.append(sheet.match(Claim(first, "own", result.name, tuple(others))))
+    elif not matches:
+        matches = (
+            [sheet.match(Claim(result.student, "own", None))] if not lms else [sheet.match(lms[0])]
+        )
+    found = {id(person): person for match in matches for person in match.people}
+    likely = [person for match in matches for person in match.likely]
+    return (
+        Match(list(found.values())) if len(found) == 1 else Match(likely=[*found.values(), *likely])
+    )
+
+
+def _lms_table(template: Path, encoding: str | None) -> Table:
+    table = read_table(template, HEADINGS, encoding)
+    if table.delimiter is None:
+        raise UserError(f"{template} is a workbook: give the CSV file that the LMS exported.")
+    return table
+
+
+def _place(results: Results, listed: Roster) -> tuple[Places, list[str]]:
+    """Pair scores with rows, and say who got none."""
+    sheet, notes = Matcher(listed), []
+    doubtful = {entry.entry for entry in results.needs_attention if entry.kind == "whose"}
+    claims: dict[int, list[Result]] = defaultdict(list)
+    for result in results.submissions:
+        people: list[Person] = (
+            [] if result.student in doubtful else find_people(sheet, result).people
+        )
+        for person in people:
+            claims[id(person)].append(result)
+        if not people and result.score is None:
+            notes.append(no_score(result))
+        elif not people:
+            notes.append(f"{who(result)} does not match exactly one row of the sheet.")
+    places = []
+    for row, person in zip(listed.rows, listed.people):
+        claimants = claims[id(person)]
+        scored = [result for result in claimants if result.score is not None]
+        # Someone who is absent under the roster's id may have a score under the download's.
+        unscored = [each for each in claimants if each.score is None]
+        notes += [no_score(r) for r in unscored if not scored or r.status != "no submission"]
+        if len(scored) == 1:
+            places.append((row, scored[0]))
+        elif scored:
+            notes.append(f"{' and '.join(map(who, scored))} all match line {row.line}: left as is.")
+        elif not claimants:
+            notes.append(f"{who(person)}, on line {row.line}, has no result.")
+    return places, notes
+
+
+def _scaled(places: Places, maximum: str) -> dict[int, str]:
+    """With the decimal mark that `maximum` has."""
+    mark = "," if re.search(r",\d\d?$", maximum) else "."
+    return {
+        row.line: f"{result.score / result.max_score * amount(maximum):.2f}".replace(".", mark)
+        for row, result in places
+        if result.score is not None
+    }

@@ -1,0 +1,250 @@
+"""From the hand-ins of every download to students: whose each is, and which one counts."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from grader.intake.download import HandIn
+from grader.intake.match import Match, Matcher
+from grader.intake.names import Claim
+from grader.intake.roster import Person
+from grader.staff.history import Assign, Download, Event
+
+InUtc = Callable[[datetime], datetime]
+
+
+@dataclass(eq=False)
+class Student:
+    person: Person
+    is_listed: bool = True
+    # For someone who is not on the roster: those on it whom the evidence partly fits.
+    likely: list[str] = field(default_factory=list)
+    # What the downloads call them.
+    claims: list[Claim] = field(default_factory=list)
+    # Every attempt, oldest first, and those that each download in force had.
+    attempts: dict[str, HandIn] = field(default_factory=dict)
+    downloads: dict[int, list[HandIn]] = field(default_factory=lambda: defaultdict(list))
+    # The attempt that counts unless staff choose, or several where nothing tells which does.
+    latest: list[HandIn] = field(default_factory=list)
+    team: str | None = None
+    # Teammates who handed in other work, and later hand-ins that hold no answer.
+    rivals: list[str] = field(default_factory=list)
+    passed_over: list[HandIn] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        return self.person.student
+
+    def helpers(self, attempt: HandIn) -> list[HandIn]:
+        """Code that came under a name of its own beside the attempt, which may import it."""
+        if attempt.system not in (None, "Brightspace"):
+            return []
+        beside = [each for each in self.downloads.values() if attempt in each][-1:]
+        return [
+            each for some in beside for each in some if each.digest and each.rank < attempt.rank
+        ]
+
+
+class Owners:
+    """Everyone on the roster or in a download, with their attempts."""
+
+    def __init__(
+        self,
+        hand_ins: dict[str, HandIn],
+        events: list[Event],
+        roster: Matcher | None,
+        teams: bool | None,
+        in_utc: InUtc,
+    ) -> None:
+        self.hand_ins, self.roster, self.in_utc = hand_ins, roster, in_utc
+        self.students = {p.student: Student(p) for p in roster.people} if roster else {}
+        # By hand-in: whom it credits. Strays credit nobody.
+        self.of: dict[str, list[Student]] = {}
+        self.strays: dict[str, HandIn] = {}
+        self.downloads = [each for each in events if isinstance(each, Download)]
+        self._assigned: dict[str | Claim, list[str]] = {}
+        for event in events:
+            if isinstance(event, Assign):
+                for id in filter(hand_ins.__contains__, event.hand_ins):
+                    # An LMS calls the same student by the same id in later downloads.
+                    claims = hand_ins[id].claims if event.students else []
+                    lasting = [c for c in claims if c.kind != "text" and len(claims) == 1]
+                    self._assigned |= dict.fromkeys([id, *lasting], event.students)
+        self._unlisted: dict[str, dict[tuple[str, str | None], Student]] = defaultdict(dict)
+        self._take_in()
+        for student in self.students.values():
+            self._find_latest(student)
+        self.students = {i: s for i, s in self.students.items() if s.is_listed or s.latest}
+        if roster and teams is not False and roster.is_listing_teams:
+            self._share(teams)
+
+    def _take_in(self) -> None:
+        first = max((each.number for each in self.downloads if each.alone), default=0)
+        newest = {download.path: set(download.hand_ins) for download in self.downloads}
+        contents = {path: {self.hand_ins[i].content for i in ids} for path, ids in newest.items()}
+        for download in self.downloads:
+            names: dict[str, set[str | None]] = defaultdict(set)
+            for id in download.hand_ins:
+                for claim in self.hand_ins[id].claims:
+                    names[claim.student].add(_person(claim)[1])
+            for id in download.hand_ins:
+                hand_in = self.hand_ins[id]
+                if id not in self.of:
+                    self.of[id] = self._owners(id, hand_in, names)
+                is_unmatched = not any(each.is_listed for each in self.of[id])
+                # A file that matched nobody was renamed or removed, and the download given again.
+                is_gone = (
+                    is_unmatched
+                    and id not in newest[download.path]
+                    and (self.roster is not None or not self.of[id])
+                    and (not hand_in.digest or hand_in.content in contents[download.path])
+                )
+                counts = download.number >= first and not is_gone
+                if counts and not self.of[id] and id not in self._assigned:
+                    self.strays[id] = hand_in
+                for student in self.of[id]:
+                    student.attempts[id] = hand_in
+                    if counts:
+                        student.downloads[download.number].append(hand_in)
+
+    def _owners(self, id: str, hand_in: HandIn, names: dict[str, set[str | None]]) -> list[Student]:
+        keys: list[str | Claim] = [id, *hand_in.claims[:1]]
+        for known in keys:
+            if (named := self._assigned.get(known)) is not None:
+                found = [self._named(each) for each in named]
+                if len(found) == 1:
+                    found[0].claims += hand_in.claims[:1]
+                return self._as_team(found, None)
+        owners, team = list[Student](), None
+        # A file's name is its author's to choose, and says nothing where the system lists them.
+        files = [
+            each for each in hand_in.files if each != hand_in.origin and not hand_in.claims[1:]
+        ]
+        for claim in hand_in.claims:
+            match = self.roster.match(claim, files) if self.roster else Match()
+            found = [self.students[person.student] for person in match.people]
+            if not found and not hand_in.stray:
+                found = [self._off_roster(claim, len(names[claim.student] - {None}) > 1)]
+                found[0].likely = [person.student for person in match.likely]
+            if len(found) == 1 and not match.team and claim not in found[0].claims:
+                found[0].claims.append(claim)
+            owners, team = owners + found, team or match.team
+        return self._as_team(list(dict.fromkeys(owners)), team)
+
+    def _as_team(self, members: list[Student], team: str | None) -> list[Student]:
+        for member in members if team or len(members) > 1 else ():
+            member.team = team or "+".join(sorted(each.id for each in members))
+        return members
+
+    def _named(self, id: str) -> Student:
+        """Staff may have named them before the roster came, or under an earlier roster."""
+        if id not in self.students and self.roster and len(found := self.roster.with_id(id)) == 1:
+            id = self.roster.people[min(found)].student
+        return self.students.setdefault(id, Student(Person(id), is_listed=False))
+
+    def _off_roster(self, claim: Claim, is_shared: bool) -> Student:
+        """The same id with another name, or of another kind, is another person."""
+        known, (kind, name) = self._unlisted[claim.student], _person(claim)
+        same = [
+            key for key in known if key[0] == kind and (None in (key[1], name) or key[1] == name)
+        ]
+        if len(same) == 1 and not (is_shared and same[0][1] != name):
+            known[kind, name or same[0][1]] = student = known.pop(same[0])
+            return student
+        if (kind, name) not in known:
+            id = claim.student
+            is_listed = self.roster is not None and bool(self.roster.with_id(id))
+            is_free = id not in self.students or not (known or self.students[id].is_listed)
+            if is_shared or is_listed or not is_free:
+                id = f"{id}-{claim.name or 'unmatched'}"
+                while id in self.students:
+                    id += "+"
+            self.students.setdefault(id, Student(Person(id, claim.name), is_listed=False))
+            known[kind, name] = self.students[id]
+        return known[kind, name]
+
+    def _find_latest(self, student: Student) -> None:
+        """The download just given counts, unless what is here already is known to be later."""
+        forced = {each.number for each in self.downloads if each.forced}
+        for number, given in student.downloads.items():
+            best = [a for a in given if not any(self._beats(b, a) for b in given)] or given
+            best = list({(each.digest or each.id): each for each in best}.values())
+            if number in forced or not any(self._beats(old, best[0]) for old in student.latest):
+                student.latest, student.passed_over = best, []
+            else:
+                student.passed_over += [
+                    each for each in best if not self._is_later(student.latest[0], each)
+                ]
+            student.passed_over += [
+                each for each in given if self._is_later(each, student.latest[0])
+            ]
+        # Brightspace adds each upload to the earlier ones, so a PDF after the code is usual.
+        student.passed_over = [
+            each
+            for each in student.passed_over
+            if each.rank < student.latest[0].rank and (each.rank or each.system != "Brightspace")
+        ]
+        # Two users of one LMS are two people, however well their names fit.
+        given = [each for some in student.downloads.values() for each in some]
+        users = {
+            (claim.kind, claim.student): each
+            for each in given
+            for claim in each.claims
+            if claim.kind in ("canvas", "moodle", "brightspace")
+            and claim in student.claims
+            and claim not in self._assigned
+        }
+        if len(users) > len({kind for kind, _ in users}):
+            student.latest = list(users.values())
+
+    def _beats(self, one: HandIn, other: HandIn) -> bool:
+        return one.rank > other.rank or (one.rank == other.rank and self._is_later(one, other))
+
+    def _is_later(self, one: HandIn, other: HandIn) -> bool:
+        """The same work is never later than itself: it may have had its time put right."""
+        if one.digest and one.digest == other.digest:
+            return False
+        if one.submitted and other.submitted:
+            return self.in_utc(one.submitted) > self.in_utc(other.submitted)
+        if one.late is None or other.late is None:
+            return False
+        return (one.upload, one.late) > (other.upload, other.late)
+
+    def _share(self, is_teamwork: bool | None) -> None:
+        """Credit a member's hand-in to the rest of their team on the roster."""
+        teams: dict[str, list[Student]] = defaultdict(list)
+        for student in self.students.values():
+            if student.person.team:
+                teams[student.person.team].append(student)
+        authors = {}
+        for name, members in teams.items():
+            # Gradescope lists every author itself.
+            own = [m for m in members if m.latest and m.latest[0].system != "Gradescope"]
+            best = max((member.latest[0].rank for member in own), default=0)
+            if own:
+                authors[name] = [member for member in own if member.latest[0].rank == best]
+        # Where members mostly hand in work of their own, the groups are sections or tutorials.
+        extra = sum(len({id(m.latest[0]) for m in some}) - 1 for some in authors.values())
+        if not is_teamwork and extra > max(1, len(authors) / 2):
+            return
+        for name, some in authors.items():
+            works = _distinct(each for member in some for each in member.latest)
+            attempts = {id: each for member in some for id, each in member.attempts.items()}
+            for member in teams[name]:
+                member.team, member.attempts = name, attempts | member.attempts
+                if member in some:
+                    others = [m for m in some if len(_distinct(m.latest + member.latest)) > 1]
+                    member.rivals = [m.id for m in others if m is not member]
+                elif not member.latest or member.latest[0].rank < works[0].rank:
+                    member.latest, member.downloads = works, some[0].downloads
+
+
+def _distinct(hand_ins: Iterable[HandIn]) -> list[HandIn]:
+    return list({each.digest or each.id: each for each in hand_ins}.values())
+
+
+def _person(claim: Claim) -> tuple[str, str | None]:
+    """What tells apart two people who have one id. Canvas's and Brightspace's ids are enough."""
+    kind = "own" if claim.kind == "text" else claim.kind
+    return kind, claim.name if kind in ("own", "moodle") else None

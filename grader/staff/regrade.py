@@ -1,0 +1,83 @@
+"""Grade the stored attempts that have no current result."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from grader.core import libraries, trust
+from grader.core.course import ENGINE, Assignment, Course
+from grader.core.errors import UserError
+from grader.core.record import Graded, Submission
+from grader.staff.marks import Marks
+from grader.staff.store import State, Store
+
+# Passes results on as they come, given how many there will be.
+Progress = Callable[[Iterator[Graded], int], Iterable[Graded]]
+
+
+def results_key(state: State, assignment: Assignment) -> str:
+    """A result is current while nothing in this has changed."""
+    return f"{assignment.fingerprint()} {state.seed} {state.confined}"
+
+
+def grade_changed(
+    store: Store,
+    assignment: Assignment,
+    digests: list[str | None],
+    again: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = lambda results, count: results,
+) -> int:
+    """Returns how many of `digests` were graded now. Equal files are graded once."""
+    state = store.state
+    key = results_key(state, assignment)
+    same_checks, state.key = state.key == key, key
+    state.versions = libraries.installed(assignment.libraries)
+    current = set() if again else store.current()
+    wanted = [digest for digest in digests if digest and digest not in current]
+    pending = list(dict.fromkeys(wanted))
+    if same_checks and not pending:
+        return 0
+
+    from grader.grading.grader import Grader, Setup
+    from grader.grading.pool import grade_all
+    from grader.grading.setup import cores
+
+    downloads = {Path(each.path) for each in store.downloads()}
+    private = (*(path for path in downloads if path.is_absolute()), store.folder.resolve())
+    setup = Setup(assignment, state.seed, state.confined, private)
+    work = (Submission(digest, store.files(digest)) for digest in pending)
+    # With a cluster, this grader only lists the checks, which needs no confinement.
+    with Grader(replace(setup, confined=False) if scheduler else setup) as grader:
+        state.checks, state.max_score = grader.checks, grader.max_score
+        store.save()
+        if scheduler:
+            from grader.grading.cluster import grade_on_cluster
+
+            results = grade_on_cluster(setup, grader.max_score, work, scheduler)
+        else:
+            results = grade_all(grader, work, min(jobs or len(cores()), len(pending) or 1))
+        for graded in progress(results, len(pending)):
+            store.put_result(graded.result.student, graded)
+    return len(wanted)
+
+
+def grade_new(store: Store, marks: Marks) -> None:
+    """After a decision: grade what now counts, if the folder's course is here and unchanged.
+
+    Otherwise those students go on the needs-attention list until the next `grader grade`.
+    """
+    graded = store.current() | store.failed()
+    digests = [marks.digest(student) for student in marks.students.values()]
+    digests = [digest for digest in digests if digest and digest not in graded]
+    root = Path(store.state.course or "")
+    if not (digests and store.state.course):
+        return
+    if root in (ENGINE, ENGINE.parent) or trust.is_trusted(root):
+        try:
+            assignment = Course(root).assignment(store.state.assignment)
+        except UserError:
+            return
+        if results_key(store.state, assignment) == store.state.key:
+            grade_changed(store, assignment, digests)

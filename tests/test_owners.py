@@ -1,0 +1,324 @@
+"""Whose work it is: each system's download against the rosters that staff have."""
+
+import random
+from zipfile import ZipFile
+
+import pytest
+from classes import POLICY, zipped
+
+from grader.intake.download import read_download
+from grader.intake.match import Matcher
+from grader.intake.roster import Person, Roster
+from grader.staff.history import Download
+from grader.staff.owners import Owners
+
+WORKSHEET = (
+    'Identifier,"Full name","Email address",Status,Group,Grade,"Maximum Grade",'
+    '"Grade can be changed","Last modified (submission)","Last modified (grade)"\n'
+    'Participant 11,Aa One,s001@example.org,Submitted,Blue,{},10.00,Yes,"Friday, 14 March 2025, 8:52 PM",-\n'
+    'Participant 12,Bb Two,s002@example.org,Submitted,Red_2,{},10.00,Yes,"Sunday, 16 March 2025, 1:05 AM",-\n'
+    'Participant 13,Cc Three,s003@example.org,Submitted,Blue,{},10.00,Yes,"Friday, 14 March 2025, 8:52 PM",-\n'
+)
+TEAMS = {"Blue_12_assignsubmission_file/hw.py": 7, "Red 2_13_assignsubmission_file/hw.py": 9}
+CANVAS = (
+    "Student,ID,SIS User ID,toy (5)\nPoints Possible,,,10\n"
+    '"One, Aa",101,s001,{}\n"Two, Bb",102,s002,{}\n20230002李四,4102,s003,{}\n'
+)
+CHINESE = (
+    "学号/工号,姓名\n20230001,张三\n20230002,李四\n20230003,王五\n20230004,王五\n20230005,赵六\n"
+)
+
+
+def test_a_moodle_team_credits_its_members_and_not_the_participant_with_its_number(room):
+    sheet = WORKSHEET.format("", "", "")
+    assert room.grade(TEAMS, roster=sheet, policy=POLICY) == {"s001": 7, "s002": 7, "s003": 7}
+    assert room.results["s002"]["penalty"] == 2
+    assert (room.doubts, room.results["s003"]["team"]) == ({}, "Blue")
+    room.do("override", "s001", 8, "-m", "For all.", "--team")
+    room.do("override", "s003", 5, "-m", "Did little.")
+    assert room.export("moodle", room.root / "roster").decode() == WORKSHEET.format(
+        "8.00", "7.00", "5.00"
+    )
+    room.export("feedback")
+    names = ZipFile(room.root / "exported").namelist()
+    assert "Red 2_13_assignsubmission_file/feedback-s002.html" in names and "s003.html" in names
+
+
+def test_a_moodle_team_graded_with_no_roster_still_reaches_the_right_rows(room):
+    assert room.grade(TEAMS) == {"12": 7, "13": 9}
+    filled = room.export("moodle", room.save("sheet.csv", WORKSHEET.format("", "", "")))
+    assert filled.decode() == WORKSHEET.format("7.00", "9.00", "7.00")
+
+
+def test_a_moodle_team_that_the_roster_does_not_list_is_not_a_participant(room):
+    room.grade(TEAMS, roster="Identifier,Full name\nParticipant 12,Bb Two\nParticipant 14,Dd Four")
+    assert room.scores == {"12-Blue": None, "13": 9}
+    assert room.doubts == {"12-Blue": ("whose", "12"), "13": ("not on roster",)}
+
+
+@pytest.mark.parametrize("heading", ["Student ID", "ID"])
+def test_a_participant_number_is_no_student_number(room, heading):
+    files = {"Aa One_12_assignsubmission_file/hw.py": 7, "Zz Off_11_assignsubmission_file/hw.py": 3}
+    scores = room.grade(files, roster=f"{heading},Name\n11,Aa One\n12,Bb Two\n")
+    assert scores.keys() == {"11", "11-Zz Off"} and scores["11"] == 7
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "name"),
+    [
+        (
+            "ID,Vollständiger Name,Status,Bewertung,Bestwertung,Änderbar,Zuletzt geändert (Abgabe)",
+            'Teilnehmer/in{},{},Abgegeben,,"10,00",Ja,"Samstag, 15. März 2025, 20:52"',
+            "Aa Müller",
+        ),
+        (
+            "Identificador,Nombre completo,Estado,Calificación,Calificación máxima,Cambiar,Última",
+            'Participante{},{},Enviado,,"10,00",Sí,"sábado, 15 de marzo de 2025, 20:52"',
+            "Aa Muñoz",
+        ),
+        (
+            "识别码,全名,状态,成绩,最高分,可更改,最后修改",
+            "参与者{},{},已提交,,10.00,是,2025年03月15日 星期六 20:52",
+            "学生甲",
+        ),
+    ],
+)
+def test_a_worksheet_in_any_language_tells_namesakes_apart_and_has_the_time(
+    room, header, row, name
+):
+    roster = "\n".join([header, row.format(11, name), row.format(12, name)])
+    files = {
+        f"{name}_11_assignsubmission_file/hw.py": 7,
+        f"{name}_12_assignsubmission_file/hw.py": 9,
+    }
+    assert room.grade(files, roster=roster, policy=POLICY) == {"11": 6, "12": 8}
+    assert (room.results["11"]["submitted"], room.doubts) == ("2025-03-15T12:52:00Z", {})
+
+
+def test_canvas(room):
+    files = {
+        "oneaa_555_9001_hw.py": 1,
+        "twobb_102_9002_hw.py": 2,
+        "twobb_102_9003_hw-2.py": "plot()",
+        "20230002李四_LATE_4102_9004_hw.py": 3,
+    }
+    room.grade(files, roster=CANVAS.format("", "", ""), policy=POLICY)
+    assert room.scores == {"555": None, "s002": 2, "s003": None}
+    assert room.doubts == {"555": ("whose", "s001"), "s003": ("no time", "s003")}
+    room.do("assign", "555", "s001")
+    room.do("time", "4102", "2025-03-15 08:00")
+    assert room.export("canvas", room.root / "roster").decode() == CANVAS.format(
+        "1.00", "2.00", "2.00"
+    )
+    assert room.grade({"oneaa_555_9009_hw.py": 5})["s001"] == 5
+
+
+def test_canvas_groups(room):
+    groups = "name,canvas_user_id,user_id,login_id,sections,group_name,canvas_group_id,group_id\n"
+    groups += '"One, Aa",101,1,s001,A,Team 1,7,\n"Two, Bb",102,2,s002,A,Team 1,7,\n'
+    assert room.grade({"team1_101_9001_hw.py": 6}, roster=groups) == {"s001": 6, "s002": 6}
+    filled = room.export("canvas", room.save("sheet.csv", CANVAS.format("", "", "")))
+    assert filled.decode() == CANVAS.format("6.00", "6.00", "")
+
+
+def test_anonymous_canvas_work_is_exported_once_it_has_names(room):
+    room.grade({"anon_aB3x9_9001_hw.py": 6})
+    room.do("override", "aB3x9", 7, "-m", "Nearly.")
+    sheet = room.save("sheet.csv", CANVAS.format("", "", ""))
+    with pytest.raises(Exception, match="anonymous grading off"):
+        room.export("canvas", sheet)
+    room.grade({"oneaa_101_9001_hw.py": 6}, "--drop-missing")
+    assert room.export("canvas", sheet).decode() == CANVAS.format("7.00", "", "")
+
+
+@pytest.mark.parametrize(
+    ("file", "owner"),
+    [
+        ("20230001_zhangsan_hw1.py", "20230001"),
+        ("20230005_hw1.py", "20230005"),
+        ("hw1_20230003_王五.py", "20230003"),
+        ("计科230101-20230005-赵六.py", "20230005"),
+        ("机器学习作业张三.ipynb", "20230001"),
+        ("张三第一次作业(1).py", "20230001"),
+        ("２０２３０００２李四.py", "20230002"),
+        ("20230001_降维.py", "20230001"),
+        ("新建文件夹/20230002_李四.py", "20230002"),
+        ("hw_1_20230001_a.py", "20230001"),
+        ("王五.py", ["20230003", "20230004"]),
+        ("20230002_张三.py", ["20230001", "20230002"]),
+        ("20230002_zhangsan.py", ["20230001", "20230002"]),
+        ("20230002_孙八.py", ["20230002"]),
+        ("20230099_张三.py", ["20230001"]),
+        ("张三丰.py", ["20230001"]),
+        ("zhangsan.py", ["20230001"]),
+        ("20230001_20230002.py", ["20230001", "20230002"]),
+        ("202300011.py", []),
+    ],
+)
+def test_names_as_people_type_them(room, file, owner):
+    scores = room.grade({file: 7}, roster=CHINESE)
+    if isinstance(owner, str):
+        assert (scores, room.doubts) == ({owner: 7}, {})
+    else:
+        ((_, *likely),) = room.doubts.values()
+        assert likely == owner and not any(f"\n{id}," in CHINESE for id in scores)
+
+
+def test_with_no_roster_two_people_are_never_merged(room):
+    files = ["计科230101-20230006-赵六", "计科230101-20230007-钱七", "230102_张三", "230102_李四"]
+    scores = room.grade({f"{name}.py": n for n, name in enumerate(files)})
+    assert scores == {"20230006": 0, "20230007": 1, "230102-张三": 2, "230102-李四": 3}
+    assert room.grade({"20230006_孙八.py": 9}) == scores | {"20230006-孙八": 9}
+
+
+def test_a_students_files_under_several_names(room):
+    files = {
+        "20230001_hw.py": 7,
+        "张三_helpers.py": "x = 1",
+        "张三.pdf": "",
+        "20230002.py": 1,
+        "李四.py": 2,
+    }
+    assert room.grade(files, roster=CHINESE) == {"20230001": 7, "20230002": None}
+    assert room.doubts == {"20230002": ("several", "20230002")}
+    room.do("choose", "20230002", "李四.py")
+    assert (room.scores["20230002"], room.doubts) == (2, {})
+
+
+def test_blackboard_by_shape(room):
+    files = {
+        "HW_1_a_b_尝试_2025-03-14-09-00-00_old.py": 1,
+        "HW_1_a_b_尝试_2025-03-15-11-49-07_hw.py": 8,
+        "HW_1_a_b_尝试_2025-03-15-11-49-07.txt": "姓名: Student One (a_b)\r\n作业: HW 1",
+        "HW_1_c_b_poging_2025-03-14-10-00-00_hw.py": 3,
+    }
+    assert room.grade(files, policy=POLICY) == {"a_b": 7, "c_b": 3}
+    assert room.results["a_b"]["name"] == "Student One"
+
+
+def test_brightspace(room):
+    files = {
+        "123456-54321 - N0123456 - Aa One- 14 March, 2025 926 PM - hw.py": 7,
+        "123456-54321 - N0123456 - Aa One- 14 March, 2025 927 PM - report.pdf": "",
+        "272-54321 - Bb Two-Three - Mar 15, 2025 1205 AM/hw.py": 9,
+        "272-54321 - Bb Two-Three - Mar 9, 2025 900 PM/hw.py": 1,
+        "273-54321 - Cc Four - 5 févr. 2025 1149 - hw - 2025 v2.py": 4,
+        "index.html": "",
+    }
+    roster = "Username,Last Name,First Name\nn0123456,One,Alias\nbb,Two-Three,Bb\ncc,Four,Cc\n"
+    assert room.grade(files, roster=roster, policy=POLICY) == {"bb": 8, "cc": 4, "n0123456": 7}
+    assert (room.results["n0123456"]["submitted"], room.doubts) == ("2025-03-14T13:26:00Z", {})
+    lines = room.export("brightspace").decode().splitlines()
+    assert lines[:2] == ["Username,toy Points Grade,End-of-Line Indicator", "bb,8,#"]
+
+
+def test_gradescope(room):
+    metadata = """---
+submission_71:
+  :submitters:
+  - {":name": Aa One, ":sid": 007, ":email": a@example.org}
+  - :name: Bb Two
+    :sid:
+    :email: b@example.org
+  :created_at: 2025-03-14 09:30:00.123456000 -07:00
+"""
+    files = {"export/submission_metadata.yml": metadata, "export/submission_71/hw.py": 7}
+    assert room.grade(files, policy=POLICY) == {"007": 6, "b@example.org": 6}
+    roster = "SID,Email\n007,a@example.org\n008,b@example.org\n"
+    assert room.grade(files, roster=roster) == {"007": 6, "008": 6}
+
+
+@pytest.mark.parametrize("folder", ["pca-1-submissions/", ""])
+def test_github_classroom(room, folder):
+    roster = "identifier,github_username,github_id,name,group_name\n"
+    roster += (
+        "s001,Aa-One,901,,\ns002,one,902,,\ns003,cc,903,,The A Team\ns004,dd,904,,The A Team\n"
+    )
+    names = ["aa-one", "zz-one", "the-a-team"]
+    room.grade({f"{folder}pca-1-{name}/hw.py": n for n, name in enumerate(names, 1)}, roster=roster)
+    assert {id: s for id, s in room.scores.items() if id[0] == "s"} == {
+        "s001": 1,
+        "s003": 3,
+        "s004": 3,
+    }
+
+
+GROUPS = "id,name,Group\n" + "".join(f"s00{n},,{(n + 2) // 3}\n" for n in range(1, 10))
+
+
+def test_one_members_hand_in_counts_for_the_team(room):
+    scores = room.grade(
+        {"s001.py": 1, "s002.pdf": "", "第2组.py": 2, "s007.py": 3, "s008.py": 4}, roster=GROUPS
+    )
+    assert list(scores.values()) == [1, 1, 1, 2, 2, 2, 3, 4, None]
+    assert [kind for kind, _ in room.doubts.values()] == ["team differs", "team differs", "several"]
+    room.do("choose", "s009", "s008.py", "--team")
+    assert (list(room.scores.values())[6:], room.doubts) == ([4, 4, 4], {})
+
+
+def test_tutorial_groups_are_not_teams(room):
+    files = {f"s00{n}.py": n for n in (1, 2, 3, 4, 5, 7)}
+    assert room.grade(files, roster=GROUPS) == {name[:4]: n for name, n in files.items()}
+    assert room.grade(files, "--teams")["s009"] == 7
+
+
+HABITS = [
+    *("{id}", "{name}", "{id}_{name}_hw1", "hw1-{name}-{id}", "{name}{id}", "{id} (2)"),
+    *("计科230101-{id}-{name}", "{name}_20250314", "{name}作业1", "hw_{n}_{name}", "{id}_{n}_v2"),
+    *("{other}_{name}", "{name}_{n}"),
+]
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_nobody_is_ever_credited_with_anothers_work(tmp_path, seed):
+    """Classes with namesakes, names inside names, auditors, wrong numbers and clashing ids."""
+    draw = random.Random(seed)
+    is_chinese, form = draw.random() < 0.5, draw.choice(["2023{:04}", "s{:03}", "{}"])
+    system = draw.choice(["typed", "typed", "canvas", "moodle"])
+    parts = (
+        ["王李", "伟明", ["", "伟", "明"]]
+        if is_chinese
+        else [["Aa ", "Bb "], ["", "Lee "], ["One", "Two", "Lee"]]
+    )
+    people = [(form.format(n), "".join(map(draw.choice, parts))) for n in range(11, 19)]
+    lms = dict(zip(people, draw.sample(range(11, 19), 8)))
+    has_lms = draw.random() < 0.5
+    listed = [
+        Person(id, name, [("number", id)] + [(system, str(lms[id, name]))] * has_lms)
+        for id, name in people[:6]
+    ]
+    # Nothing can tell an auditor from a namesake on the roster, unless an id does.
+    is_named_alike = lambda name: any(set(p.name.split()) <= set(name.split()) for p in listed)  # noqa: E731
+    files = {}
+    for at, (id, name) in enumerate(people):
+        habit = draw.choice(HABITS)
+        if (
+            at >= 6
+            and is_named_alike(name)
+            and not (has_lms if system != "typed" else "{id}" in habit)
+        ):
+            continue
+        others = [i for i, n in people[:6] if sorted(n) != sorted(name)] if at < 6 else []
+        typed = habit.format(
+            id=id, name=name, n=draw.randint(1, 3), other=draw.choice(others or [id])
+        )
+        path = {
+            "typed": f"{typed}.py",
+            "canvas": f"{name.replace(' ', '').lower()}_{lms[id, name]}_90{at}_hw.py",
+            "moodle": f"{name}_{lms[id, name]}_assignsubmission_file/hw.py",
+        }[system]
+        files.setdefault(path, f"{id}")
+    (path := tmp_path / "in.zip").write_bytes(zipped(files))
+    for roster in (Matcher(Roster(listed)), None):
+        hand_ins = {}
+        for hand_in, contents in read_download(path, roster=roster):
+            assert len(set(contents.values())) == 1, contents
+            hand_in.digest = min(contents.values()).decode()
+            hand_ins[hand_in.id] = hand_in
+        owners = Owners(hand_ins, [Download("", list(hand_ins))], roster, None, lambda time: time)
+        for student in owners.students.values():
+            authors = {each.digest for each in student.attempts.values()}
+            assert authors <= {student.id} if student.is_listed else len(authors) == 1, (
+                student,
+                files,
+            )
