@@ -1,5 +1,6 @@
 """Assertions that several assignments share. Each names the cause where a symptom shows it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,36 @@ def assert_to_six_digits(got: Any, want: Any, what: str = "the result") -> None:
         "constant that is added, for `float32`, or for an iteration that stops early.",
     )
     assert_close(got, want, what)
+
+
+def assert_no_fixed_constant(
+    in_units: Callable[[float], Any], F: Any, got: Any, scale: float
+) -> None:
+    """`in_units(c)` is the result for the data times c, which has to be `got` again."""
+    s = np.linalg.svd(F, compute_uv=False)
+    # A power of two rounds nothing. The singular values stay above 1e-4, and their squares above
+    # 1e-8, so the usual absolute cutoffs still work.
+    again = in_units(2.0 ** np.round(np.log2(2e-4 / s[s > 1e-8 * s[0]][-1])))
+    rule_out(
+        np.shape(again) != got.shape or not np.abs(again - got).max() <= 2e-6 * scale,
+        "Not exact: the result changes when the data are given in smaller units, as happens with a "
+        "small ridge penalty, or a fixed cutoff that is too large.",
+    )
+
+
+def weak_problem(F: Any) -> tuple[Any, Any]:
+    """F of full rank with a condition number of 110, and a θ in its row space."""
+    U, s, Vt = np.linalg.svd(F, full_matrices=False)
+    return U * np.append(s[:-1], s[0] / 110) @ Vt, Vt.sum(axis=0)
+
+
+def assert_nothing_cut_off(got: Any, want: Any, theta: Any) -> None:
+    """For a `weak_problem`."""
+    rule_out(
+        np.shape(got) != want.shape or not np.abs(got - want).max() <= SLACK * np.abs(theta).max(),
+        "A small singular value is lost: one that is about a hundredth of the largest is cut off or "
+        "damped. Only rounding noise counts as zero.",
+    )
 
 
 def assert_axes(rows: Any, want: Any) -> None:

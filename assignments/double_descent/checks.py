@@ -2,7 +2,14 @@ import numpy as np
 
 from grader.checks import assert_close, check, rule_out
 
-from .._asserts import SLACK, assert_to_six_digits, close
+from .._asserts import (
+    SLACK,
+    assert_no_fixed_constant,
+    assert_nothing_cut_off,
+    assert_to_six_digits,
+    close,
+    weak_problem,
+)
 
 
 def assert_in_row_space(F, theta):
@@ -36,30 +43,44 @@ def test_homogeneity(student, case):
     )
 
 
-def assert_smallest_fit(got, want, F):
+def assert_no_penalty(student, case):
+    if case.number == 1:
+        F, y, theta = case.F, case.y, student(case)[0]
+        scale = np.abs(theta).max()
+        assert_no_fixed_constant(lambda c: student.fit_min_norm(c * F, c * y), F, theta, scale)
+
+
+def assert_smallest_fit(student, case):
+    F, (got, want) = case.F, student(case)
     rule_out(
         close(F @ got, F @ want) and np.linalg.norm(got) > 1.001 * np.linalg.norm(want),
         "Not the smallest solution: θ fits the data as well as any can, but so does a shorter one.",
     )
     assert_to_six_digits(got, want, "θ")
+    assert_no_penalty(student, case)
 
 
 @check("fit_min_norm", 1, on="tall")
 def test_least_squares(student, case):
     """With independent columns, θ is the ordinary least-squares solution."""
     assert_to_six_digits(*student(case), "θ")
+    assert_no_penalty(student, case)
+    # Just once and on two columns, since an iterative method is slow here.
+    if case.F.shape[1] == 2 and not case.hidden:
+        F, theta = weak_problem(case.F)
+        assert_nothing_cut_off(student.fit_min_norm(F, F @ theta), theta, theta)
 
 
 @check("fit_min_norm", 1, on="wide")
 def test_smallest_interpolant(student, case):
     """With more columns than rows, θ is the shortest vector that fits y exactly."""
-    assert_smallest_fit(*student(case), case.F)
+    assert_smallest_fit(student, case)
 
 
 @check("fit_min_norm", 1, on="deficient")
 def test_any_rank(student, case):
     """Without full rank, θ is the shortest of the least-squares solutions."""
-    assert_smallest_fit(*student(case), case.F)
+    assert_smallest_fit(student, case)
 
 
 @check("fit_min_norm", 0.5, on="tall", identity=True)
@@ -67,6 +88,7 @@ def test_normal_equations(student, case):
     """θ satisfies the normal equations: the residual is orthogonal to every column of F."""
     F = case.F
     assert_close(F @ student(case)[0] @ F, case.y @ F, "FᵀFθ", rtol=SLACK)
+    assert_no_penalty(student, case)
 
 
 @check("fit_min_norm", 0.5, on="wide", identity=True)
@@ -75,6 +97,7 @@ def test_interpolation(student, case):
     got, _ = student(case)
     assert_close(case.F @ got, case.y, "Fθ", rtol=SLACK)
     assert_in_row_space(case.F, got)
+    assert_no_penalty(student, case)
 
 
 def assert_ridge(got, want, case):

@@ -2,6 +2,8 @@ import numpy as np
 
 from grader.checks import assert_close, check, rule_out
 
+from .._asserts import assert_no_fixed_constant, assert_nothing_cut_off, weak_problem
+
 
 def length(vector):
     return np.linalg.norm(vector)
@@ -24,6 +26,17 @@ def assert_iterate(student, case):
     assert_exact(*student(case), "θ", causes)
 
 
+def assert_no_penalty(function, student, case):
+    """For a function of F, perhaps y, and last a θ."""
+    if case.number == 1:
+        *data, theta = case.args
+        got, _ = student(case)
+        scale = length(theta) + length(got)
+        assert_no_fixed_constant(
+            lambda c: function(*(c * each for each in data), theta), case.F, got, scale
+        )
+
+
 def assert_limit(student, case):
     """For F with independent rows."""
     got, want = student(case)
@@ -38,6 +51,7 @@ def assert_limit(student, case):
         )
     causes = "a small penalty or constant added, a finite number of steps, or rounding"
     assert_exact(got, want, "the limit", causes)
+    assert_no_penalty(student.gd_limit, student, case)
 
 
 def assert_in_row_space(vector, F, what):
@@ -139,18 +153,23 @@ def test_null_component(student, case):
             "Wrong subspace: this is an orthogonal projection, but not onto the null space, as happens when rows are taken for columns, or the wrong vectors are selected.",
         )
         raise
+    assert_no_penalty(student.null_component, student, case)
 
 
 @check("null_component", 0.5, on="tall")
 def test_no_null_space(student, case):
     """Where the columns of F are independent, it is a vector of zeros."""
     assert_close(*student(case), scale=length(case.theta))
+    if case.number == 1:
+        F, theta = weak_problem(case.F)
+        assert_nothing_cut_off(student.null_component(F, theta), 0 * theta, theta)
 
 
 @check("null_component", 1, on="deficient")
 def test_null_component_of_any_rank(student, case):
     """F need not have full rank."""
     assert_close(*student(case), scale=length(case.theta))
+    assert_no_penalty(student.null_component, student, case)
 
 
 @check("null_component", 0.5, on="wide", identity=True)
@@ -184,12 +203,16 @@ def test_limit(student, case):
 def test_limit_with_few_features(student, case):
     """Where the columns of F are independent, every start leads to the least-squares solution."""
     assert_close(*student(case), "the limit", scale=length(case.theta0))
+    if case.number == 1:
+        F, theta = weak_problem(case.F)
+        assert_nothing_cut_off(student.gd_limit(F, F @ theta, case.theta0), theta, theta)
 
 
 @check("gd_limit", 1, on="deficient_problem")
 def test_limit_of_any_rank(student, case):
     """F need not have full rank."""
     assert_close(*student(case), "the limit")
+    assert_no_penalty(student.gd_limit, student, case)
 
 
 @check("gd_limit", 0.5, on="wide_problem", identity=True)

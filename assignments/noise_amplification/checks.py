@@ -83,8 +83,48 @@ def trials_run(got, key, trials):
     return None
 
 
+def numbers_drawn(simulate, n, p, trials, most):
+    """How many random words a call takes from its generator. None if it is over `most`."""
+    used = np.random.default_rng(1)
+    simulate(n, p, 1.0, trials, used)
+    words = np.random.default_rng(1).bit_generator.random_raw(most + 1).tolist()
+    following = used.bit_generator.random_raw()
+    return words.index(following) if following in words else None
+
+
+@functools.lru_cache(8)
+def fits_nothing(simulate):
+    try:
+        return is_made_up(simulate)
+    except Exception:
+        # Code that raises on one shape is for the checks of that shape to judge.
+        return False
+
+
+def is_made_up(simulate):
+    """It draws too little for a matrix, and its results are not those of one either.
+
+    Drawing little proves nothing by itself, since F may come from a generator seeded from `rng`.
+    """
+    if not numbers_drawn(simulate, 16, 16, 1, 100):
+        return False
+    norm_sq, smin = look(simulate, 100, 24, 12)
+    # The mean of smin is at least √100 − √24 = 5.1, and its tails are no wider than a normal's.
+    is_smin = smin.mean() > 5.1 - math.sqrt(2 * SURPRISE / len(smin)) and smin.std() > 1e-6
+    is_smin = is_smin and not smin_misfit(look(simulate, 9, 8, 40)[1], 9, 8)
+    is_norm = not norm_misfit(norm_sq, 100, 24)
+    if is_smin == is_norm:
+        return not is_smin
+    # Seeding takes equally much for any shape. Then one wrong key is a slip.
+    return numbers_drawn(simulate, 16, 16, 8, 800) != numbers_drawn(simulate, 1, 1, 8, 800)
+
+
 def sample(student, case, key):
     got, _ = student(case)
+    rule_out(
+        fits_nothing(student.simulate_noise_fit),
+        "Nothing is fitted: it takes too few numbers from `rng` to fill F, and its results are not those of a fit. Each trial has to draw F and the noise, and compute θ and `smin` from them.",
+    )
     if (values := trials_run(got, key, case.trials)) is not None:
         return values
     filled = is_filled(got[key])

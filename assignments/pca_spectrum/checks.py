@@ -1,6 +1,6 @@
 import numpy as np
 
-from grader.checks import assert_close, assert_same_axes, assert_same_span, check
+from grader.checks import assert_close, assert_same_axes, assert_same_span, check, rule_out
 
 from .._asserts import assert_axes, assert_wide_axes
 
@@ -108,10 +108,23 @@ def test_threshold(student, case):
     assert_close(*student(case), "k")
 
 
-@check("k_for_threshold", 1, on="exact")
+@check("k_for_threshold", 0.75, on="exact")
 def test_threshold_met_exactly(student, case):
     """A threshold that is met exactly, such as 1, needs no further component."""
     assert_close(*student(case), "k")
+
+
+@check("k_for_threshold", 0.25, on="exact")
+def test_threshold_of_one(student, case):
+    """A threshold of 1 keeps every component, even where the shares add up to 0.9999999999999999."""
+    if case.threshold == 1:
+        assert_close(*student(case), "k")
+        eigvals = np.array([7.8, 5.3, 4.6, 3.4, 3.3, 3.0, 2.9, 1.9, 0.5])
+        rule_out(
+            not np.array_equal(student.k_for_threshold(eigvals, 1.0), len(eigvals)),
+            "Threshold never reached: rounding can leave the last cumulative share just below 1. "
+            "All the components together always reach the threshold.",
+        )
 
 
 @check("k_by_gap", 2)

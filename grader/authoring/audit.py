@@ -10,8 +10,9 @@ import pytest
 
 from grader.authoring import variants
 from grader.authoring.build import is_stale
-from grader.authoring.impostors import impostors
+from grader.authoring.impostors import Impostor, guessers, idlers
 from grader.authoring.mutants import mutants
+from grader.authoring.pasting import pasteable
 from grader.authoring.recording import loaded
 from grader.authoring.stability import Choice, agrees, hangs_on
 from grader.checks.asserts import Misshapen
@@ -30,7 +31,6 @@ from grader.worker.runner import Runner
 MIN_METHODS = 3
 # A function of one statement is trivial: there are not three truly different ways to write it.
 MIN_METHODS_IF_TRIVIAL = 1
-NEXT_TO_NOTHING = 0.1
 
 
 @dataclasses.dataclass
@@ -55,6 +55,7 @@ def audit(assignment: Assignment, seeds: int) -> Report:
         for problems in (
             run.margins(),
             run.idlers(),
+            run.pasting(),
             run.mistakes(),
             run.mutants(),
             run.checks(),
@@ -80,15 +81,37 @@ class Audit:
         starter = self._grade(self._assignment.starter)
         if any(each.status != "not attempted" for each in starter.functions.values()):
             yield "The starter has to read as not attempted."
-        count = 0
+        every = [
+            each
+            for name, paper in self._grader.papers.items()
+            for each in idlers(self._assignment, name, paper.public)
+        ]
+        yield from filter(None, map(self._overpaid, every))
+        self.report.facts.append(f"the starter, and {len(every)} functions that leave out the work")
+
+    def _overpaid(self, impostor: Impostor) -> str | None:
+        result = self._grade(impostor.text, [impostor.function]).functions[impostor.function]
+        if result.score > impostor.allowed * result.max_score:
+            return f"{impostor.function} earns {result.score:g} by {impostor.method}."
+        return None
+
+    def _guessers(self) -> Iterator[Impostor]:
         for name, paper in self._grader.papers.items():
-            for label, text in impostors(paper):
-                count += 1
-                if (
-                    score := self._grade(text, [name]).functions[name].score
-                ) > NEXT_TO_NOTHING * paper.max_score:
-                    yield f"{name} earns {score:g} by returning {label}."
-        self.report.facts.append(f"the starter, and {count} functions that do no work")
+            called = (
+                c for test in paper.tests for c in paper.public if test.marker.covers(c.group)
+            )
+            yield from guessers(name, list(dict.fromkeys(called)))
+
+    def pasting(self) -> Iterator[str]:
+        course = self._assignment.public.parents[1]
+        for function, formula in pasteable(self._assignment, self._recording.cases):
+            if formula.path.is_relative_to(course):
+                place = f"{formula.path.relative_to(course).as_posix()}, line {formula.line}"
+                yield f"{function} can be pasted from {place}."
+            else:
+                # An author cannot rewrite the installed engine, so this fails nothing.
+                self.report.facts.append(f"{function} can be pasted from {formula.path}")
+        self.report.facts.append("every formula in the public files, tried as an answer")
 
     def mistakes(self) -> Iterator[str]:
         mistakes = variants.mistakes(self._assignment)
@@ -182,9 +205,12 @@ class Audit:
             is_trivial = len(variants.definitions(self._solution)[name].body) <= 2
             if len(bodies) < (needed := MIN_METHODS_IF_TRIVIAL if is_trivial else MIN_METHODS):
                 yield f"{name} has {len(bodies)} other correct methods, and needs {needed}."
-        unfair = {}
+        unfair, lucky = {}, list(self._guessers())
         for seed in range(seeds):
             self._grader.reseed(seed)
+            for guesser in lucky:
+                if problem := self._overpaid(guesser):
+                    unfair[guesser.method, guesser.function] = problem
             for label, text in {"solution": "", **methods}.items():
                 for name, result in self._grade(f"{self._solution}\n{text}").functions.items():
                     if result.status != "correct":
@@ -195,7 +221,8 @@ class Audit:
                         )
         yield from unfair.values()
         self.report.facts.append(
-            f"the solution and {len(methods)} files of other methods, on {seeds} seeds"
+            f"the solution and {len(methods)} files of other methods, and {len(lucky)} "
+            f"replays of public answers, on {seeds} seeds"
         )
 
     def _grade(self, text: str, only: Sequence[str] = ()) -> Result:

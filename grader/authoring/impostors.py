@@ -1,31 +1,130 @@
-"""Submissions that do no work, and so must earn next to nothing."""
+"""Submissions that leave out the work, each with the most that it may earn."""
 
 import pickle
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from grader.grading.exam import Paper
+import numpy as np
 
-# It knows every public answer, and otherwise makes up zeros of a shape that it has seen.
+from grader.authoring import variants
+from grader.authoring.recording import loaded
+from grader.core.cases import Case
+from grader.core.course import Assignment
+from grader.grading.reference import same_answer
+
+NEXT_TO_NOTHING, NOT_ALL = 0.1, 0.999
+MAX_REMEMBERED = 40
+
+# It knows every public answer by its input, and guesses the others.
 MEMORISER = """
+import pickle
+import numpy as np
+_table = pickle.loads({table!r})
+def _key(values):
+    return repr([v for v in values if not isinstance(v, np.random.Generator)])
+def _zeros(v):
+    return {{k: _zeros(x) for k, x in v.items()}} if isinstance(v, dict) else np.zeros_like(v)
 def {function}(*args):
-    import pickle
-    table = pickle.loads({table!r})
-    def key(values):
-        return repr([v for v in values if not isinstance(v, np.random.Generator)])
-    def zeros(v):
-        return {{k: zeros(x) for k, x in v.items()}} if isinstance(v, dict) else np.zeros_like(v)
-    for known, answer in table:
-        if np.shape(known[0]) == np.shape(args[0]) and key(known) == key(args):
-            return {answer}
-    return zeros(table[0][1])
+    for known, answer in _table:
+        if np.shape(known[0]) == np.shape(args[0]) and _key(known) == _key(args):
+            return {known}
+    return {guess}
 """
+REPLAYER = """
+import itertools, pickle
+_answers = itertools.cycle(pickle.loads({answers!r}))
+def {function}(*args):
+    return next(_answers)
+"""
+# It knows how large the results usually are, and scatters numbers around that.
+SCATTERER = """
+import numpy as np
+def _scatter(v, rng):
+    if isinstance(v, dict):
+        return {{k: _scatter(x, rng) for k, x in v.items()}}
+    return np.median(v) * np.exp(rng.standard_normal(np.shape(v)) / 4)
+def {function}(*args):
+    rng = next(a for a in args if isinstance(a, np.random.Generator))
+    return _scatter(_real(*(np.random.default_rng(0) if a is rng else a for a in args)), rng)
+"""
+INVERSE = """
+import numpy as np
+def _pinv(A, *args, **kwargs):
+    return {inverse}
+def _lstsq(A, b, *args, **kwargs):
+    return _pinv(A) @ b, *np.linalg.lstsq(A, b, rcond=None)[1:]
+"""
+INEXACT_INVERSES = {
+    "a ridge of 1e-8": "np.linalg.solve(A.T @ A + 1e-8 * np.eye(len(A.T)), A.T)",
+    "a cutoff of 1e-2": "np.linalg.pinv(A, 1e-2)",
+}
 
 
-def impostors(paper: Paper) -> Iterator[tuple[str, str]]:
-    """A description and a submission for each."""
-    function = paper.function
-    table = pickle.dumps([(case.args, case.answers[0]) for case in paper.public[:40]])
-    for label, answer in (("memorised answers", "answer"), ("zeros", "zeros(answer)")):
-        yield label, MEMORISER.format(function=function, table=table, answer=answer)
-    for position, name in enumerate(paper.public[0].packed):
-        yield f"its argument {name}", f"def {function}(*args):\n    return args[{position}]\n"
+@dataclass(frozen=True)
+class Impostor:
+    function: str
+    # It completes "earns 2 by ...".
+    method: str
+    text: str
+    # The share of the function's points that it may earn.
+    allowed: float = NEXT_TO_NOTHING
+
+
+def guessers(function: str, public: list[Case]) -> Iterator[Impostor]:
+    """Those whose luck depends on the seed. `public` is in the order of the calls."""
+    answers = pickle.dumps([case.answers[0] for case in public])
+    text = REPLAYER.format(function=function, answers=answers)
+    yield Impostor(function, "replaying the public answers in order", text)
+    known = public[:MAX_REMEMBERED]
+    counts = [sum(same_answer(case, other) for other in public) for case in known]
+    text = _memoriser(function, known, "answer", f"_table[{np.argmax(counts)}][1]")
+    yield Impostor(function, "returning memorised answers, or else the most common one", text)
+
+
+def idlers(assignment: Assignment, function: str, public: list[Case]) -> Iterator[Impostor]:
+    for what, known in (("memorised answers", "answer"), ("zeros", "_zeros(answer)")):
+        text = _memoriser(function, public[:MAX_REMEMBERED], known, "_zeros(_table[0][1])")
+        yield Impostor(function, f"returning {what}", text)
+    for position, name in enumerate(public[0].packed):
+        text = f"def {function}(*args):\n    return args[{position}]\n"
+        yield Impostor(function, f"returning its argument {name}", text)
+    solution = variants.solution(assignment)
+    if any(isinstance(arg, np.random.Generator) for arg in public[0].args):
+        real = solution.replace(f"def {function}(", "def _real(")
+        text = real + SCATTERER.format(function=function)
+        yield Impostor(function, "drawing numbers of the usual size, with no simulation", text)
+    yield from _inexact_solvers(assignment, function, public)
+    for label, text in variants.shortcuts(assignment).items():
+        if function in variants.definitions(text):
+            yield Impostor(function, f"the shortcut {label}", f"{solution}\n{text}")
+
+
+def _memoriser(function: str, public: list[Case], known: str, guess: str) -> str:
+    table = pickle.dumps([(case.args, case.answers[0]) for case in public])
+    return MEMORISER.format(function=function, table=table, known=known, guess=guess)
+
+
+def _inexact_solvers(
+    assignment: Assignment, function: str, public: list[Case]
+) -> Iterator[Impostor]:
+    """Only where the solution needs the minimum norm: it inverts a matrix of dependent columns."""
+    before, body, after = variants.split(variants.solution(assignment), function)
+    body, calls = re.subn(r"[\w.]*\b(pinv|lstsq)\(", r"_\1(", body)
+    if not calls:
+        return
+    text = before + body + after
+    names = loaded(assignment, text + INVERSE.format(inverse="None")).names
+    inverted: list[np.ndarray] = []
+
+    def watch(matrix: np.ndarray, *args: object, **kwargs: object) -> np.ndarray:
+        inverted.append(matrix)
+        return np.linalg.pinv(matrix)
+
+    names["_pinv"] = watch
+    for case in public:
+        names[function](*case.args)
+    if any(np.ndim(A) == 2 and np.linalg.matrix_rank(A) < np.shape(A)[1] for A in inverted):
+        for what, inverse in INEXACT_INVERSES.items():
+            method = f"taking {what} for the minimum norm"
+            yield Impostor(function, method, text + INVERSE.format(inverse=inverse), NOT_ALL)

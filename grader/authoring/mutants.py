@@ -72,6 +72,16 @@ def _replacements(node: Any) -> Iterator[Any]:
             yield inner
         case ast.Call(ast.Attribute(inner, "copy"), []):
             yield inner
+        # A guard against running past an end, which only a case at that end can notice.
+        case ast.Subscript(inner, ast.Slice(None, ast.UnaryOp(), None)):
+            yield inner
+        case ast.Call(
+            ast.Name("min" | "max") | ast.Attribute(ast.Name("np"), "minimum" | "maximum"),
+            [one, other],
+        ):
+            yield from (one, other)
+        case ast.Call(ast.Attribute(ast.Name("np"), "clip"), [inner, *_]):
+            yield inner
         case ast.Attribute(inner, name) if name in TWINS:
             yield ast.Attribute(inner, TWINS[name])
         case ast.Name(name) if name in TWINS:

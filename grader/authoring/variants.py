@@ -3,6 +3,7 @@
 import ast
 import textwrap
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
@@ -34,8 +35,16 @@ def solution(assignment: Assignment) -> str:
 
 def methods(assignment: Assignment) -> dict[str, str]:
     """Each file in `methods/`, by name. It redefines some functions, so it goes after a solution."""
-    paths = sorted(assignment.private("methods").glob("*.py"))
-    return {path.stem: path.read_text("utf-8") for path in paths}
+    return _texts(assignment.private("methods"))
+
+
+def shortcuts(assignment: Assignment) -> dict[str, str]:
+    """Each file in `shortcuts/`, by name: like a method, but one that leaves out the work."""
+    return _texts(assignment.private("shortcuts"))
+
+
+def _texts(folder: Path) -> dict[str, str]:
+    return {path.stem: path.read_text("utf-8") for path in sorted(folder.glob("*.py"))}
 
 
 def mistakes(assignment: Assignment) -> list[Mistake]:

@@ -4,13 +4,16 @@ import contextlib
 import traceback
 import zlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from grader.core import draws, plain
-from grader.core.cases import Case, Group
+from grader.core.cases import Case, Group, read_recording
+from grader.core.compare import agree, parts
 from grader.core.course import Assignment, digest, load
 from grader.core.errors import UserError
 from grader.core.numpy_releases import even_out_numpy
@@ -30,34 +33,78 @@ def draw_cases(assignment: Assignment, seed: int | None) -> list[Case]:
     even_out_numpy()
     groups = vars(load(assignment.private("cases.py")))
     solution = load(assignment.private("solution.py"))
+    public = [] if seed is None else read_recording(assignment).cases
     cases = []
     for name, group in groups.items():
         if not isinstance(group, Group):
             continue
-        about = " ".join((group.draw.__doc__ or "").split()).rstrip(".")
         for function in group.functions:
-            if function not in assignment.settings.functions or not about:
-                raise UserError(f"cases.py: {name} needs a docstring and a graded function.")
             entropy = [zlib.crc32(f"{function} {name}".encode())]
             rng = np.random.default_rng(entropy if seed is None else [*entropy, 1, abs(seed)])
-            with _blamed_on(f"cases.py: {name}"):
-                drawn = list(group.draw(rng))
-            if not all(isinstance(args, tuple) for args in drawn):
-                raise UserError(f"cases.py: {name} has to yield tuples, such as `yield (x,)`.")
-            for number, args in enumerate(drawn, 1):
-                args = tuple(
-                    draws.taped(a) if isinstance(a, np.random.Generator) else a for a in args
-                )
-                with _blamed_on(f"cases.py: {name}, as arguments of {function}"):
-                    names = assignment.parameters[function][: len(args)]
-                    packed = dict(zip(names, map(plain.encode, args), strict=True))
-                hidden = seed is not None
-                case = Case(
-                    function, name, number, about, packed, [], group.signless, group.loose, hidden
-                )
-                with _blamed_on(f"solution.py: {function} on the case {case.name} of cases.py"):
-                    case.answers = answers(getattr(solution, function), case)
-                cases.append(case)
+            draw = partial(_draw_group, assignment, solution, function, name, group, rng)
+            drawn = draw()
+            if seed is not None and not group.loose:
+                seen = [case for case in public if case.function == function]
+                drawn = _unrepeatable(drawn, draw, seen, rng)
+            for number, case in enumerate(drawn, 1):
+                case.number, case.hidden = number, seed is not None
+            cases += drawn
+    return cases
+
+
+def _unrepeatable(
+    drawn: list[Case], draw: Callable[[], list[Case]], public: list[Case], rng: np.random.Generator
+) -> list[Case]:
+    """A group of hidden cases whose answers no replay of the public ones gives, in any order.
+
+    Counts, indices and zeros do recur. Then the group is shuffled, and opens with a run of one
+    answer that is longer than the number of public cases with that answer.
+    """
+    if not all(any(same_answer(case, each) for each in public) for case in drawn) or not drawn:
+        return drawn
+    drawn = [drawn[at] for at in rng.permutation(len(drawn))]
+    pool = list(drawn)
+    # Each round adds a case, so some answer outnumbers its public ones within this many.
+    for _ in range(len(public) + 1):
+        for case in pool:
+            needed = 1 + sum(same_answer(case, each) for each in public)
+            if len(run := [each for each in pool if same_answer(case, each)][:needed]) == needed:
+                return run + [each for each in drawn if each not in run]
+        pool += draw()
+    return drawn
+
+
+def same_answer(one: Case, other: Case) -> bool:
+    first, second = one.answers[0], other.answers[0]
+    with np.errstate(invalid="ignore"):
+        return all(agree(first, second, key, one) for key in {*parts(first), *parts(second)})
+
+
+def _draw_group(
+    assignment: Assignment,
+    solution: ModuleType,
+    function: str,
+    name: str,
+    group: Group,
+    rng: np.random.Generator,
+) -> list[Case]:
+    about = " ".join((group.draw.__doc__ or "").split()).rstrip(".")
+    if function not in assignment.settings.functions or not about:
+        raise UserError(f"cases.py: {name} needs a docstring and a graded function.")
+    with _blamed_on(f"cases.py: {name}"):
+        drawn = list(group.draw(rng))
+    if not all(isinstance(args, tuple) for args in drawn):
+        raise UserError(f"cases.py: {name} has to yield tuples, such as `yield (x,)`.")
+    cases = []
+    for number, args in enumerate(drawn, 1):
+        args = tuple(draws.taped(a) if isinstance(a, np.random.Generator) else a for a in args)
+        with _blamed_on(f"cases.py: {name}, as arguments of {function}"):
+            names = assignment.parameters[function][: len(args)]
+            packed = dict(zip(names, map(plain.encode, args), strict=True))
+        case = Case(function, name, number, about, packed, [], group.signless, group.loose)
+        with _blamed_on(f"solution.py: {function} on the case {case.name} of cases.py"):
+            case.answers = answers(getattr(solution, function), case)
+        cases.append(case)
     return cases
 
 

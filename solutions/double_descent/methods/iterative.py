@@ -14,13 +14,15 @@ def relu_random_features(X, W):
 
 
 def fit_min_norm(F, y):
-    """Gradient descent from zero never leaves the row space."""
+    """Descent from zero, here with momentum, never leaves the row space."""
     F = np.array(F)
     theta, rate = np.zeros(F.shape[1]), 1 / np.sum(F**2)
+    step = theta
     while True:
-        step = rate * F.T @ (F @ theta - y)
-        theta -= step
-        if step @ step <= 1e-24 * (theta @ theta):
+        pull = rate * F.T @ (F @ theta - y)
+        step = 0.9 * step + pull
+        theta = theta - step
+        if step @ step + pull @ pull <= 1e-22 * (theta @ theta):
             return theta.tolist()
 
 

@@ -11,7 +11,8 @@ def fit_pca(X):
 
 
 def k_for_threshold(eigvals, threshold):
-    return np.searchsorted(explained_variance_ratio(eigvals).cumsum(), threshold) + 1
+    below = np.searchsorted(explained_variance_ratio(eigvals).cumsum(), threshold)
+    return min(below + 1, len(eigvals))
 
 
 def k_by_gap(eigvals):

@@ -11,7 +11,8 @@ def fit_pca(X):
 
 
 def k_for_threshold(eigvals, threshold):
-    return int(np.argmax(np.cumsum(eigvals) >= threshold * np.sum(eigvals))) + 1
+    sums = np.cumsum(eigvals)
+    return int(np.argmax(sums >= threshold * sums[-1])) + 1
 
 
 def min_principal_cosine(A, B):
