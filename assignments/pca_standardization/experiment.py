@@ -30,11 +30,12 @@ def run(lab: Lab) -> dict[str, Any]:
             fitted = fit(table, standardize)
             model = models[name, mode] = {key: fitted[key] for key in KEYS}
             r2[name, mode] = explain(transform(table, model, 2), Z)
-            share[name, mode] = model["eigvals"][0] / model["eigvals"].sum()
+            share[name, mode] = model["eigvals"][0] / np.var(table / model["scale"], axis=0).sum()
             top[name, mode] = int(dominant(model, 0))
-    converted = {mode: fit(X * [1000, 1, 1, 1, 1], MODES[mode])["eigvals"] for mode in MODES}
+    in_other_units = X * [1000, 1, 1, 1, 1]
+    converted = {mode: fit(in_other_units, MODES[mode])["eigvals"] for mode in MODES}
     drift = np.abs(converted["standardised"] - models[PLAIN, "standardised"]["eigvals"]).max()
-    converted_share = converted["raw"][0] / converted["raw"].sum()
+    converted_share = converted["raw"][0] / np.var(in_other_units, axis=0).sum()
 
     def effect(name: str) -> str:
         before, after = r2[name, "raw"], r2[name, "standardised"]

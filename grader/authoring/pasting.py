@@ -50,8 +50,8 @@ class Formula:
 def public_files(assignment: Assignment) -> list[Path]:
     """What students can read: the course's public folders, and the engine."""
     course = assignment.public.parent
-    found = [*course.rglob("*.py"), *course.rglob("*.md"), *ENGINE.rglob("*.py")]
-    return sorted(set(found))
+    engine = [path for path in ENGINE.rglob("*.py") if b"numpy" in path.read_bytes()]
+    return sorted({*course.rglob("*.py"), *course.rglob("*.md"), *engine})
 
 
 def pasteable(assignment: Assignment, cases: list[Case]) -> Iterator[tuple[str, Formula]]:
@@ -119,8 +119,11 @@ def _formulas(path: Path) -> list[Formula]:
     found: dict[str, Formula | None] = {}
     for first_line, tree in _trees(path):
         for line, node in _candidates(tree):
-            if (source := ast.dump(node)) not in found:
-                found[source] = _formula(path, first_line + line, node)
+            source = ast.unparse(node)
+            # `x[0] / x.sum()` gives all the shares away, and not just the first.
+            for each in (source, re.sub(r"(?<=[\w\]])\[-?\d\]", "", source)):
+                if each not in found:
+                    found[each] = _formula(path, first_line + line, each)
     return [each for each in found.values() if each]
 
 
@@ -218,12 +221,13 @@ class _Abstract(ast.NodeTransformer):
         return ast.Name(name, ast.Load())
 
 
-def _formula(path: Path, line: int, node: ast.expr | ast.FunctionDef) -> Formula | None:
+def _formula(path: Path, line: int, source: str) -> Formula | None:
+    node = ast.parse(source).body[0]
     if isinstance(node, ast.FunctionDef):
         names, body = [arg.arg for arg in node.args.args], node.body
     else:
         abstract = _Abstract()
-        body = [ast.Return(abstract.visit(copy.deepcopy(node)))]
+        body = [ast.Return(abstract.visit(vars(node)["value"]))]
         names = list(abstract.variables.values())
     nodes = [each for statement in body for each in ast.walk(statement)]
     if (

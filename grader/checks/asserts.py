@@ -72,5 +72,8 @@ def assert_same_span(got: Any, want: Any, what: str = "the result") -> None:
     assert_shape(got, want.shape, what)
     if not np.isfinite(got).all():
         raise Mismatch(f"Expected {what} to be finite, but got NaN or infinity.")
-    projectors = [np.linalg.pinv(rows) @ rows for rows in (got, want)]
-    assert_close(projectors[0], projectors[1], f"the projection onto the span of {what}")
+    both = [rows / (size(rows) or 1) for rows in (got, want)]
+    ranks = {np.linalg.matrix_rank(rows, RTOL) for rows in (*both, np.vstack(both))}
+    if len(ranks) > 1:
+        wanted, found = (np.array2string(each, 200, 7) for each in (want, got))
+        raise Mismatch(f"Expected {what} to span the same space as {wanted}, but got {found}.")
