@@ -102,6 +102,8 @@ LEAKS = {
     "copy": ("old.bak", SOLUTION, "solution.py"),
     "one line in a handout": ("handout.md", f"Hint:\n\n> `{GAP.strip()}`", "solution.py"),
     "reformatted": ("notes.txt", REFORMATTED, "solution.py"),
+    "renamed": ("a.md", re.sub(r"(?<![.\"])\b(X|s|Vt|mean)\b", r"my_\1", FIT), "solution.py"),
+    "one renamed line": ("a.md", "k = np.argmax(values[:-1] / values[1:]) + 1", "solution.py"),
     "comment": ("checks.py", textwrap.indent(FIT, "# "), "solution.py"),
     "notebook": ("a.ipynb", json.dumps({"source": FIT.splitlines(keepends=True)}), "solution.py"),
     "nested": ("drafts/a.html", FIT.replace(" ", "&nbsp;"), "solution.py"),

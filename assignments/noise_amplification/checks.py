@@ -1,7 +1,7 @@
 """The order of draws is free, so a simulation is tested against exact laws.
 
 Each test sums values into a statistic that is exactly χ², and rejects it only in a tail whose
-Chernoff bound is exp(−SURPRISE) = 1.9e-12. Public and hidden cases together look at fewer than 200
+Chernoff bound is exp(−SURPRISE) = 1.9e-12. Public and hidden cases together look at fewer than 250
 tails, so a correct simulation fails with a probability below 1e-9.
 
 Once a test has failed, smaller samples and looser limits look for the cause. They decide no points.
@@ -106,13 +106,16 @@ def is_made_up(simulate):
 
     Drawing little proves nothing by itself, since F may come from a generator seeded from `rng`.
     """
-    if not numbers_drawn(simulate, 16, 16, 1, 100):
+    if numbers_drawn(simulate, 16, 16, 1, 100) is None:
         return False
-    norm_sq, smin = look(simulate, 100, 24, 12)
+    # With one entry, smin is the size of a normal number, and ‖θ‖ that of a ratio of two.
+    norm_sq, smin = look(simulate, 1, 1, 300)
+    is_norm = not misfit(np.arctan(np.sqrt(norm_sq)) * 2 / np.pi)
+    is_smin = not misfit(np.array([math.erf(each / math.sqrt(2)) for each in smin]))
     # The mean of smin is at least √100 − √24 = 5.1, and its tails are no wider than a normal's.
-    is_smin = smin.mean() > 5.1 - math.sqrt(2 * SURPRISE / len(smin)) and smin.std() > 1e-6
-    is_smin = is_smin and not smin_misfit(look(simulate, 9, 8, 40)[1], 9, 8)
-    is_norm = not norm_misfit(norm_sq, 100, 24)
+    norm_sq, smin = look(simulate, 100, 24, 12)
+    is_norm = is_norm and not norm_misfit(norm_sq, 100, 24)
+    is_smin = is_smin and smin.mean() > 5.1 - math.sqrt(2 * SURPRISE / len(smin))
     if is_smin == is_norm:
         return not is_smin
     # Seeding takes equally much for any shape. Then one wrong key is a slip.
@@ -424,8 +427,13 @@ def test_last_finite_means(student, case):
 
 @check("expected_norm_sq", 0.75, on="threshold")
 def test_infinite_means(student, case):
-    """The mean is infinite at p = n − 1, n and n + 1."""
+    """The mean is infinite at p = n − 1, n and n + 1, and not everywhere."""
     assert_close(*student(case))
+    if case.number == 1:
+        far = (
+            student.expected_norm_sq(*shape, 1.0) for shape in ((case.n * 3, 2), (2, case.n * 3))
+        )
+        assert any(np.isfinite(each).all() for each in far), "It is infinite far from p = n too."
 
 
 @check("expected_norm_sq", 0.25, on="default", identity=True)

@@ -15,7 +15,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -161,7 +161,7 @@ def _candidates(tree: ast.Module) -> Iterator[tuple[int, ast.expr | ast.Function
                 above.append(_bindings(statement.targets[0], statement.value))
 
 
-def _is_arithmetic(node: ast.AST) -> bool:
+def _is_arithmetic(node: ast.AST) -> TypeGuard[ast.expr]:
     match node:
         case ast.Call(ast.Name(name)):
             return name in GIVEN

@@ -1,12 +1,15 @@
-"""Finding staff code in files meant for students. Only the sequence of its words is compared."""
+"""Finding staff code in files meant for students. Layout and variable names do not hide it."""
 
 import ast
+import builtins
 import contextlib
 import html
 import io
+import itertools
+import keyword
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from grader.authoring import variants
 from grader.core.course import Course
@@ -15,43 +18,98 @@ from grader.release.files import Files
 
 # The fewest words that count: of a whole body, a part of a solution, a part of other staff code.
 SHORTEST, PART, LONG_PART = 5, 10, 24
+# Without its names code is less telling, so this many words, numbers and operators are needed.
+SHORTEST_RENAMED, PART_RENAMED = 13, 26
+VARIABLE, FIXED_NAMES = "$", {"np", *keyword.kwlist, *vars(builtins)}
 SCAFFOLD = "src/grader/authoring/scaffold/"
+
+Words = tuple[str, ...]
+# Where it is from, the code, and how many words give it away.
+Secret = tuple[str, str, int]
 
 
 def refuse_leaks(files: Files, course: Course) -> None:
-    by_start: dict[tuple[str, ...], list[tuple[tuple[str, ...], str]]] = {}
-    for origin, code, length in _secrets(course):
-        for first in range(max(len(words := _words(code)) - length, 0) + 1):
-            passage = words[first : first + length]
-            by_start.setdefault(passage[:SHORTEST], []).append((passage, origin))
+    secrets = list(_secrets(course))
+    searches = [_Search(_words, secrets), _Search(_symbols, list(_renamable(secrets)))]
     for name in (name for name in files if not name.startswith(SCAFFOLD)):
-        for words in _readings(files[name]):
-            for at in range(len(words) - SHORTEST + 1):
-                for passage, origin in by_start.get(words[at : at + SHORTEST], ()):
-                    # A short hidden check may be a public one, run on other cases.
-                    is_idiom = name.endswith("/checks.py") and origin.endswith("hidden.py")
-                    is_idiom &= passage[0] != "def" and len(passage) < LONG_PART
-                    if words[at : at + len(passage)] == passage and not is_idiom:
-                        place, quote = name.removeprefix("src/grader/"), " ".join(passage[:PART])
-                        raise UserError(f"{place} holds code from {origin}, at the words: {quote}")
+        for text, search in itertools.product(_readings(files[name]), searches):
+            for origin, passage in search.matches(text):
+                # A short hidden check may be a public one, run on other cases.
+                is_idiom = name.endswith("/checks.py") and origin.endswith("hidden.py")
+                if not (is_idiom and passage[0] != "def" and len(passage) < LONG_PART):
+                    place = name.removeprefix("src/grader/")
+                    quote = " ".join(word.lstrip(VARIABLE) for word in passage[:PART])
+                    raise UserError(f"{place} holds code from {origin}, at the words: {quote}")
 
 
-def _words(text: str) -> tuple[str, ...]:
+class _Search:
+    """Finds passages of the secrets in a text. Variables match under any consistent renaming."""
+
+    def __init__(self, split: Callable[[str], Words], secrets: list[Secret]):
+        self._split = split
+        self._by_start: dict[Words, list[tuple[str, Words]]] = {}
+        for origin, code, length in secrets:
+            outline = _outline(words := split(code))
+            for first in range(max(len(words) - length, 0) + 1):
+                passages = self._by_start.setdefault(outline[first : first + SHORTEST], [])
+                passages.append((origin, words[first : first + length]))
+
+    def matches(self, text: str) -> Iterator[tuple[str, Words]]:
+        outline = _outline(words := self._split(text))
+        for at in range(len(words) - SHORTEST + 1):
+            for origin, passage in self._by_start.get(outline[at : at + SHORTEST], ()):
+                if _is_renamed(found := words[at : at + len(passage)], passage):
+                    yield origin, found
+
+
+def _outline(words: Words) -> Words:
+    return tuple(VARIABLE if word[0] == VARIABLE else word for word in words)
+
+
+def _is_renamed(found: Words, passage: Words) -> bool:
+    return (
+        all(a == b or a[0] == b[0] == VARIABLE for a, b in zip(found, passage))
+        and len(found) == len(passage)
+        and len(set(zip(found, passage))) == len(set(found)) == len(set(passage))
+    )
+
+
+def _renamable(secrets: list[Secret]) -> Iterator[Secret]:
+    """The solutions and other methods, where they are long enough to know without their names."""
+    for origin, code, _ in secrets:
+        is_answer = origin.endswith("/solution.py") or "/methods/" in origin
+        if is_answer and not code.startswith("def ") and len(_symbols(code)) >= SHORTEST_RENAMED:
+            yield origin, code, PART_RENAMED if origin.endswith("/solution.py") else len(code)
+
+
+def _symbols(text: str) -> Words:
+    """Words, numbers and operators, with the variables marked, and without mere conversions."""
+    text = re.sub(r"\b(return|int|float|np\.asarray)\b", " ", text)
+    # A key in quotes keeps its name, as an attribute does.
+    text = re.sub(r"[\"'](\w+)[\"']", r".\1 ", text)
+    found = re.findall(r"(\.?)([^\W\d]\w*)|(\d+|[-+*/@<>=\[:])", text)
+    return tuple(
+        other or (name if dot or name in FIXED_NAMES else VARIABLE + name)
+        for dot, name, other in found
+    )
+
+
+def _words(text: str) -> Words:
     return tuple(re.findall(r"\b[^\W\d]\w*", text))
 
 
-def _readings(data: bytes) -> Iterator[tuple[str, ...]]:
+def _readings(data: bytes) -> Iterator[str]:
     """With and without comments, through JSON's and HTML's escapes, and inside archives."""
     text = html.unescape(data.replace(b"\0", b"").decode(errors="replace"))
     unescaped = re.sub(r"\\(?:[rt]|u00\w\w)", " ", text).replace("\\n", "\n")
-    yield from map(_words, {text, unescaped, re.sub(r"#.*", "", unescaped)})
+    yield from {text, unescaped, re.sub(r"#.*", "", unescaped)}
     with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(data)) as archive:
         for member in archive.namelist():
             yield from _readings(archive.read(member))
 
 
-def _secrets(course: Course) -> Iterator[tuple[str, str, int]]:
-    """Where from, the code, and how many words give it away. Unfinished assignments count too."""
+def _secrets(course: Course) -> Iterator[Secret]:
+    """Unfinished assignments count too."""
     graded = {each.name: each.settings.functions for each in course.assignments()}
     for path in sorted(course.root.glob("solutions/*/**/*.py")):
         origin, text = str(path.relative_to(course.root)), path.read_text("utf-8", "replace")
