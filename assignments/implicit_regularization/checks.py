@@ -160,6 +160,7 @@ def test_null_component(student, case):
 def test_no_null_space(student, case):
     """Where the columns of F are independent, it is a vector of zeros."""
     assert_close(*student(case), scale=length(case.theta))
+    assert_no_penalty(student.null_component, student, case)
     if case.number == 1:
         F, theta = weak_problem(case.F)
         assert_nothing_cut_off(student.null_component(F, theta), 0 * theta, theta)
@@ -203,6 +204,7 @@ def test_limit(student, case):
 def test_limit_with_few_features(student, case):
     """Where the columns of F are independent, every start leads to the least-squares solution."""
     assert_close(*student(case), "the limit", scale=length(case.theta0))
+    assert_no_penalty(student.gd_limit, student, case)
     if case.number == 1:
         F, theta = weak_problem(case.F)
         assert_nothing_cut_off(student.gd_limit(F, F @ theta, case.theta0), theta, theta)

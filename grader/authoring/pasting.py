@@ -119,11 +119,13 @@ def _formulas(path: Path) -> list[Formula]:
     found: dict[str, Formula | None] = {}
     for first_line, tree in _trees(path):
         for line, node in _candidates(tree):
-            source = ast.unparse(node)
-            # `x[0] / x.sum()` gives all the shares away, and not just the first.
-            for each in (source, re.sub(r"(?<=[\w\]])\[-?\d\]", "", source)):
-                if each not in found:
-                    found[each] = _formula(path, first_line + line, each)
+            # Not every expression is still Python once other lines are written into it.
+            with contextlib.suppress(SyntaxError, ValueError):
+                source = ast.unparse(node)
+                # `x[0] / x.sum()` gives all the shares away, and not just the first.
+                for each in (source, re.sub(r"(?<=[\w\]])\[-?\d\]", "", source)):
+                    if each not in found:
+                        found[each] = _formula(path, first_line + line, each)
     return [each for each in found.values() if each]
 
 
@@ -240,9 +242,6 @@ def _formula(path: Path, line: int, source: str) -> Formula | None:
         return None
     code = textwrap.indent("\n".join(map(ast.unparse, body)), " ")
     space: dict[str, Any] = {"__builtins__": GIVEN}
-    try:
-        exec(f"def compute({', '.join(names)}):\n{code}", space)
-    except SyntaxError:
-        return None
+    exec(f"def compute({', '.join(names)}):\n{code}", space)
     attributes = frozenset(each.attr for each in nodes if isinstance(each, ast.Attribute))
     return Formula(path, line, len(names), attributes, space["compute"])
