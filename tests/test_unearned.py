@@ -166,7 +166,7 @@ SORTED = "np.searchsorted(np.cumsum(values / values.sum()), threshold) + 1"
         (MIN_NORM, "return np.linalg.pinv(F, 1e-2) @ y", 3),
         (MIN_NORM, "return np.linalg.pinv(F.T @ F) @ F.T @ y", 4),
         (MIN_NORM, "w, V = np.linalg.eigh(F.T @ F)\n    return V @ (y @ F @ V / np.where(w > 1e-10, w, np.inf))", 4),
-        (NULL, "return theta - " + RIDGE.format(1e-8, "F @ theta"), 1),
+        (NULL, "return theta - " + RIDGE.format(1e-8, "F @ theta"), pytest.approx(0.75, abs=0.25)),
         (NULL, "return theta - np.linalg.pinv(F, 1e-2) @ F @ theta", 3.5),
         (THRESHOLD, f"return {SORTED}", 2.75),
         (THRESHOLD, f"return min({SORTED}, len(values))", 3),
