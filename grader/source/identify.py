@@ -6,9 +6,11 @@ from collections.abc import Iterable
 
 from grader.core.course import Assignment
 from grader.core.errors import NotASubmission, UserError
+from grader.core.outline import read_outline
 from grader.core.record import Submission
 from grader.source.cells import Cell, read_cells
 from grader.source.modules import module_name
+from grader.source.notebook import RECOGNISED, notebook_candidates, recognised
 from grader.source.program import FILENAME, Program, read_program
 from grader.source.syntax import TooMuchCode, Work
 
@@ -19,7 +21,7 @@ MAX_TEXT = 10_000_000
 
 def mentioned(cells: list[Cell], assignment: Assignment) -> set[str]:
     """The graded names that the text seems to define, valid Python or not."""
-    names = "|".join(map(re.escape, assignment.settings.functions))
+    names = "|".join(map(re.escape, assignment.settings.functions)) or "(?!)"
     # An exported cell is a string, with its line ends spelt out.
     defines = rf"""(?:^|\\n|['"])[^\S\n]{{0,40}}(?:async +)?(?:def|class) +({names})\b"""
     pattern = re.compile(rf"{defines}|^({names}) *[=:,]", re.MULTILINE)
@@ -29,6 +31,10 @@ def mentioned(cells: list[Cell], assignment: Assignment) -> set[str]:
 def identify(path: str, cells: list[Cell], assignments: Iterable[Assignment]) -> Assignment:
     """The assignment whose functions the file holds, beside any copied from earlier ones."""
     found = {each: mentioned(cells, each) for each in assignments}
+    outlines = {each: outline for each in found if (outline := read_outline(each.public))}
+    shares = {each: recognised(cells, outline) for each, outline in outlines.items()}
+    if max(shares.values(), default=0) >= RECOGNISED:
+        return max(shares, key=lambda each: (shares[each], each.name in path))
     text = "\n".join(cell.text for cell in cells)
 
     def likelihood(assignment: Assignment) -> tuple[bool, bool, float, int]:
@@ -44,7 +50,7 @@ def identify(path: str, cells: list[Cell], assignments: Iterable[Assignment]) ->
         return (
             assignment.name in path,
             assignment.settings.title in text,
-            len(names) / len(assignment.settings.functions),
+            len(names) / max(len(assignment.settings.functions), 1),
             len(asked & written) - len(asked - written),
         )
 
@@ -80,6 +86,8 @@ def read_candidates(
 ) -> dict[str, Program]:
     """The files that may be the answer, no two with the same code. The fullest comes first."""
     files, problems = _open(submission)
+    if files and (outline := read_outline(assignment.public)):
+        return notebook_candidates(files, [*problems.values()], assignment, outline, filename)
     names = [
         name for name, cells in files.items() if len(files) == 1 or mentioned(cells, assignment)
     ]

@@ -149,9 +149,16 @@ def recognised(cells: list[Cell], outline: Outline) -> float:
 
 
 def notebook_candidates(
-    files: dict[str, list[Cell]], assignment: Assignment, outline: Outline, filename: str
+    files: dict[str, list[Cell]],
+    unread: list[str],
+    assignment: Assignment,
+    outline: Outline,
+    filename: str,
 ) -> dict[str, Program]:
-    """The files that are this notebook, or else that set its names. A blank one counts last."""
+    """The files that are this notebook, or else that set its names. A blank one counts last.
+
+    `unread` says what is wrong with other files, any of which may be the real answer.
+    """
     shares = {name: recognised(cells, outline) for name, cells in files.items()}
     least = max(RECOGNISED, 0.8 * max(shares.values()))
     names = [name for name in files if shares[name] >= least]
@@ -162,6 +169,8 @@ def notebook_candidates(
         name: bool(each.answered if names else each.functions) for name, each in programs.items()
     }
     chosen = [name for name in programs if is_answer[name]] or names[:1]
+    if unread and not any(is_answer.values()):
+        raise NotASubmission(" ".join(unread[:3]))
     if not chosen:
         raise NotASubmission(
             f"It is not the notebook of {assignment.name}, and has none of its answers."
