@@ -5,6 +5,7 @@ import contextlib
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,9 +23,9 @@ MAX_PLACES = 5
 UNCHECKABLE = (OSError, RecursionError, subprocess.SubprocessError)
 
 
-def grade_or_flag(grader: Grader, submission: Submission) -> Graded:
+def grade_or_flag(grader: Grader, submission: Submission, only: Sequence[str] = ()) -> Graded:
     """A loss that traces to versions is for a person to judge."""
-    graded = grader.grade(submission)
+    graded = grader.grade(submission, only)
     try:
         cause = _cause_of_loss(grader, graded)
     except UNCHECKABLE as error:

@@ -15,6 +15,7 @@ from typing import Any
 from grader.core.course import Assignment, Course
 from grader.core.errors import NotASubmission, UserError
 from grader.core.record import Graded, Submission
+from grader.grading import drift
 from grader.grading.grader import Grader, Setup
 from grader.output.terminal import feedback
 from grader.practice import files
@@ -45,15 +46,20 @@ def show_feedback(name: str, functions: Sequence[str]) -> None:
 
 
 def grade_notebook(grader: Grader, functions: Sequence[str]) -> Graded:
-    """Its one note says which code was graded. Raises `NotReady` where that cannot be known."""
+    """A note says which code was graded. Raises `NotReady` where that cannot be known."""
     if not hasattr(builtins, "get_ipython"):
         raise UserError("This call is for notebooks. For a script, run `grader check FILE`.")
     shell, assignment = builtins.get_ipython(), grader.setup.assignment
     history, folder = history_of(shell), Path(shell.starting_dir)
 
     def grade(cells: list[Cell], *notes: str, by_position: bool = False) -> Graded:
-        graded = grader.grade(_submission(cells, folder, by_position), functions)
-        graded.result.notes = list(notes)
+        submission = _submission(cells, folder, by_position)
+        if grader.setup.seed is not None:
+            graded = drift.grade_or_flag(grader, submission, functions)
+            graded.result.notes = []
+        else:
+            graded = grader.grade(submission, functions)
+            graded.result.notes = [*drift.notes_for_student(grader, graded), *notes]
         return graded
 
     if "NBGRADER_EXECUTION" in os.environ:

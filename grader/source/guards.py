@@ -12,6 +12,7 @@ from grader.source.names import DEFINITIONS, FUNCTIONS, IMPORTS, Names, paramete
 from grader.source.statements import does_nothing, placed
 
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+UNAVAILABLE = "__unavailable__()"
 SAVES = {"save", "savez", "savetxt", "savefig", "to_csv", "mkdir", "makedirs"}
 
 
@@ -50,7 +51,7 @@ def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) ->
         if declares or leaves or does_nothing(node):
             guarded.append(node)
             continue
-        errors = "(__unavailable__, OSError)" if _saves(node) and not in_try else "__unavailable__"
+        errors = "__unavailable__(OSError)" if _saves(node) and not in_try else UNAVAILABLE
         changeable = (local or set()) - {"self"}
         if isinstance(node, ast.Assign) and names.now.changes:
             wrapper = _skippable(node, errors, set())
@@ -124,7 +125,7 @@ def piecewise(node: ast.stmt) -> ast.stmt | None:
         if isinstance(node, ast.AnnAssign):
             node.annotation = _attempt(node.annotation)
         elif not is_one_name:
-            return _skippable(node, "__unavailable__", Names().visit(node).binds)
+            return _skippable(node, UNAVAILABLE, Names().visit(node).binds)
     elif isinstance(node, ast.ClassDef):
         node.body = [_member(each) for each in node.body]
     elif isinstance(node, ast.If):

@@ -37,7 +37,7 @@ def identify(path: str, cells: list[Cell], assignments: Iterable[Assignment]) ->
         return max(shares, key=lambda each: (shares[each], each.name in path))
     text = "\n".join(cell.text for cell in cells)
 
-    def likelihood(assignment: Assignment) -> tuple[bool, bool, float, int]:
+    def likelihood(assignment: Assignment) -> tuple[int, ...]:
         names = found[assignment]
         heads = (rf"def {name}\(([^)]*)" for name in names)
         written = {
@@ -47,10 +47,13 @@ def identify(path: str, cells: list[Cell], assignments: Iterable[Assignment]) ->
             for word in re.findall(r"\w+", each)
         }
         asked = {word for name in names for word in assignment.parameters.get(name, [])}
+        is_whole = len(names) == len(assignment.settings.functions)
         return (
             assignment.name in path,
             assignment.settings.title in text,
-            len(names) / max(len(assignment.settings.functions), 1),
+            # Of two whole ones, the earlier was copied in for the later to use.
+            is_whole and 1 + assignment.settings.number,
+            len(names),
             len(asked & written) - len(asked - written),
         )
 

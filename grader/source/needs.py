@@ -4,6 +4,7 @@ A statement is needed if it sets a needed name, or could change the object behin
 under another name, or through a function. When in doubt, it is needed.
 """
 
+import builtins
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
@@ -29,6 +30,9 @@ class Needs:
                 self._users[name].append(each)
         declared = {name for each in every for name in each.names.declared} - set(constants)
         self._code = {name for each in every if each.is_definition for name in each.names.binds}
+        # An instance leads to its class, which matters if the class holds values.
+        with_values = (each for each in every if not each.is_definition or each.holds_values)
+        self._stateless = self._code.difference(*(each.names.binds for each in with_values))
         # Passing a literal, a function or a module around does not change it. The rest it might.
         self._mutable = declared | {
             name
@@ -125,7 +129,8 @@ class Needs:
             return [e for e in self._draws if not e.is_aside and self._position[e] < before]
         binders = self.binders(name)
         # Cells may be out of order, so a name that is set only further down still counts.
-        return [each for each in binders if self._position[each] < before] or binders
+        above = [each for each in binders if self._position[each] < before]
+        return above if above or hasattr(builtins, name) else binders
 
     def _changers(
         self, name: str, with_demos: bool, watched: set[tuple[str, bool, bool, bool]]
@@ -158,18 +163,18 @@ class Needs:
     def _touches(self, uses: Uses, name: str, is_code: bool) -> bool:
         if is_code:
             return name in uses.reads
-        return name in uses.shares or (name in uses.calls and name not in self._code)
+        return name in uses.shares or (name in uses.calls and name not in self._stateless)
 
     def _changes_settings(self, statement: Statement) -> bool:
         """It seeds or configures a library, or sets names in a way that cannot be read."""
         now = statement.names.now
-        if statement.is_aside or statement.is_definition:
+        if statement.is_aside or statement.is_definition or not now.reads:
             return False
         return bool(
             now.calls & {"exec", "getcontext"}
             or now.changes & {"globals", "builtins"}
             or "getcontext" in now.attributes
-            or any(map(SETTINGS.fullmatch, now.words))
+            or (any(map(SETTINGS.fullmatch, now.words)) and now.changes.isdisjoint(self._mutable))
         )
 
     def _looked_up(self, with_demos: bool) -> list[str]:

@@ -32,6 +32,11 @@ class Statement:
         return isinstance(self.node, ast.ClassDef)
 
     @property
+    def holds_values(self) -> bool:
+        body = self.node.body if isinstance(self.node, ast.ClassDef) else []
+        return any(isinstance(each, ast.Assign | ast.AnnAssign) for each in body)
+
+    @property
     def is_loop(self) -> bool:
         loops = (ast.For, ast.While, ast.comprehension)
         return any(isinstance(each, loops) for each in ast.walk(self.node))

@@ -140,10 +140,20 @@ def _line(frame: FrameType) -> int | None:
     return frame.f_lineno if "__stand_in__" in frame.f_builtins else None
 
 
-def _stand_in() -> StandIn:
-    """For the error that is being handled."""
+def _being_handled() -> BaseException:
+    """NumPy reports a stand-in that is put into an array as a ValueError of its own."""
     error = sys.exception()
     assert error is not None
+    return error.__cause__ if isinstance(error.__cause__, Unavailable) else error
+
+
+def _errors_to_skip(*others: type[Exception]) -> tuple[type[Exception], ...]:
+    return (Exception,) if isinstance(_being_handled(), Unavailable) else others
+
+
+def _stand_in() -> StandIn:
+    """For the error that is being handled."""
+    error = _being_handled()
     if isinstance(error, Unavailable):
         return StandIn(error.cause, error.line or _line(sys._getframe(1)))
     return StandIn(error)
@@ -162,7 +172,7 @@ def _decorator(decorator: Any) -> Any:
 
 # What the rewrites in `source.guards` call.
 BUILTINS = {
-    "__unavailable__": Unavailable,
+    "__unavailable__": _errors_to_skip,
     "__stand_in__": _stand_in,
     "__attempt__": _attempt,
     "__decorator__": _decorator,
