@@ -51,23 +51,22 @@ class Imports:
     def spell_out_stars(
         self, own: list[Statement], exported: dict[str, set[str]]
     ) -> Iterator[Statement]:
-        """A star brings an own file's names, and from a missing library any that nothing sets."""
-        unset: set[str] | None = None
+        """A star brings an own file's names. From a missing library it brings any that nothing
+        sets, before all else, so that a star from NumPy still wins.
+        """
+        stars = {
+            each: each.names.imports[0]
+            for each in own
+            if each.is_import and "*" in each.names.binds
+        }
+        if missing := next((each for each, node in stars.items() if self.missing(node)), None):
+            yield from _spelt_out(missing, _unset(own))
         for each in own:
-            node = each.node
-            if not (isinstance(node, ast.ImportFrom) and "*" in each.names.binds):
+            module = _modules(stars[each])[0] if each in stars else None
+            names = exported.get(module or "", {"*"})
+            if "*" in names and (module in (None, "pylab") or not self.missing(stars[each])):
                 yield each
-            elif node.module in exported or self.missing(node):
-                if unset is None:
-                    unset = _unset(own)
-                names = exported.get(node.module or "", unset)
-                if node.module == "pylab" or "*" in names:
-                    yield each
-                if names := {name for name in names if name[0] not in "_*"}:
-                    text = f"from {node.module} import {', '.join(sorted(names))}"
-                    yield from statements(placed(text, node), each.is_aside)
-            else:
-                yield each
+            yield from _spelt_out(each, names)
 
     def take_fallbacks(self, every: list[Statement]) -> None:
         """Where code is ready for a library to be missing, let it find the library missing.
@@ -120,6 +119,12 @@ def _modules(node: ast.Import | ast.ImportFrom) -> list[str]:
         if isinstance(node, ast.ImportFrom)
         else [each.name for each in node.names]
     )
+
+
+def _spelt_out(star: Statement, names: set[str]) -> Iterator[Statement]:
+    if public := sorted(name for name in names if name[0] not in "_*"):
+        text = f"from {_modules(star.names.imports[0])[0]} import {', '.join(public)}"
+        yield from statements(placed(text, star.node), star.is_aside)
 
 
 def _unset(own: list[Statement]) -> set[str]:

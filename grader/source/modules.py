@@ -3,6 +3,8 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from itertools import islice
 from pathlib import PurePosixPath
 
 from grader.core.course import Assignment
@@ -14,7 +16,7 @@ from grader.source.imports import Imports, imported_names
 from grader.source.names import FILES, Names
 from grader.source.needs import Needs
 from grader.source.starter import Starter, read_starter
-from grader.source.statements import Statement, does_nothing, statements
+from grader.source.statements import Statement, statements
 from grader.source.syntax import Parser, Work
 
 MAX_STATEMENTS = 10_000
@@ -30,6 +32,7 @@ class Module:
         self.postpones_annotations = any(
             imported_names(each, "__future__") for each in own if "annotations" in each.names.binds
         )
+        self.docstring = ast.get_docstring(ast.Module([each.node for each in own[:1]], []), False)
         kept = starter.without_late_stubs(own)
         self.needs = Needs([*starter.given(kept), *kept], starter.graded, starter.constants)
         self.needed: set[Statement] = set()
@@ -48,8 +51,6 @@ class Module:
 
     def in_order(self) -> Iterator[Statement]:
         """Whenever the student's code sets one of the starter's constants, it is set back."""
-        if self.own and does_nothing(docstring := self.own[0].node) and docstring.lineno < 20:
-            yield self.own[0]
         constants = self.starter.constants
         declared = {name for each in self.needed for name in each.names.declared}
         for each in filter(self.needed.__contains__, self.needs.every):
@@ -60,6 +61,7 @@ class Module:
                     names |= Names().visit(each.node.target).binds
                 yield from dict.fromkeys(constants[name] for name in sorted(names & set(constants)))
 
+    @cached_property
     def callables(self) -> set[str]:
         """Names that the functions call. Demo code such as `sum = 0` does not get to take them."""
         called = {name for each in self.needed for name in each.names.later.calls}
@@ -108,11 +110,9 @@ class Modules:
         )
 
     def _read(self, name: str, cells: list[Cell]) -> Module:
-        own = [each for cell in cells if self._holds_code(cell) for each in self._parse(cell)]
-        if len(own) > MAX_STATEMENTS:
-            raise NotASubmission(
-                f"It has more than the limit of {MAX_STATEMENTS:,} top-level statements."
-            )
+        own = _limited(
+            each for cell in cells if self._holds_code(cell) for each in self._parse(cell)
+        )
         for node in (node for each in own for node in each.names.imports):
             self._imports.flatten(node)
             for other in self._imports.own_file(node):
@@ -127,7 +127,7 @@ class Modules:
             }
             for module in self.imported
         }
-        own = list(self._imports.spell_out_stars(own, exported))
+        own = _limited(self._imports.spell_out_stars(own, exported))
         self._imports.take_fallbacks(own)
         return Module(name, list(self._without_library_answers(own)), self.starter)
 
@@ -171,6 +171,14 @@ class Modules:
                 *(each.names.now.attributes | each.names.later.attributes for each in others)
             )
         return asked & {name for each in module.own for name in each.names.binds}
+
+
+def _limited(found: Iterator[Statement]) -> list[Statement]:
+    if len(kept := list(islice(found, MAX_STATEMENTS + 1))) > MAX_STATEMENTS:
+        raise NotASubmission(
+            f"It has more than the limit of {MAX_STATEMENTS:,} top-level statements."
+        )
+    return kept
 
 
 def module_name(file: str) -> str:

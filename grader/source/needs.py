@@ -30,6 +30,8 @@ class Needs:
                 self._users[name].append(each)
         declared = {name for each in every for name in each.names.declared} - set(constants)
         self._code = {name for each in every if each.is_definition for name in each.names.binds}
+        imported = (each.names.binds for each in every if each.is_import)
+        self._variables = set(self._binders).difference(self._code, *imported)
         # An instance leads to its class, which matters if the class holds values.
         with_values = (each for each in every if not each.is_definition or each.holds_values)
         self._stateless = self._code.difference(*(each.names.binds for each in with_values))
@@ -72,11 +74,9 @@ class Needs:
         """These variables, and those that their values were computed from."""
         reached, waiting = set(), list(names)
         while waiting:
-            name = waiting.pop()
-            binders = [each for each in self.binders(name) if not each.is_import]
-            if name not in reached and binders and name not in self._code:
+            if (name := waiting.pop()) in self._variables and name not in reached:
                 reached.add(name)
-                waiting += (other for each in binders for other in each.names.now.reads)
+                waiting += (other for each in self.binders(name) for other in each.names.now.reads)
         return reached
 
     @cached_property

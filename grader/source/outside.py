@@ -38,7 +38,7 @@ def _late_change(name: str, binders: list[Statement], module: Module) -> Stateme
     needs = module.needs
     users = [each for each in needs.users(name) if not each.is_given]
     readers = [each for each in users if name in each.names.later.reads and each in module.needed]
-    if name in module.callables():
+    if name in module.callables:
         binders = [each for each in binders if each.is_definition or each.is_import]
     if not readers or not binders:
         return None

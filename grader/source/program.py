@@ -113,8 +113,9 @@ def _read(modules: Modules, assignment: Assignment, filename: str) -> Program:
 
 def _setup(modules: Modules, assignment: Assignment) -> Step:
     """Name the module, and hand over those that the worker cannot import from files."""
-    own = {each.name: sorted(each.callables()) for each in modules.imported}
-    lines = [f"__prepare__({assignment.module!r}, {sorted(modules.main.callables())}, {own})"]
+    own = {each.name: sorted(each.callables) for each in modules.imported}
+    lines = [f"__prepare__({assignment.module!r}, {sorted(modules.main.callables)}, {own})"]
+    lines.append(f"__doc__ = {modules.main.docstring!r}")
     for name, text in assignment.modules.items():
         if any(name in line for line in modules.listing.lines):
             lines.append(f"__provide__({name!r}, {text!r})")
