@@ -11,11 +11,13 @@ test: .venv/with-dev
 	$(BIN)/grader audit
 
 # Both ends of the supported range, on the tests that depend on Python, NumPy or the BLAS.
+# The two audits are those whose answers depend on a choice of basis.
 PORTABLE = confinement grading limits pool protocol sandbox source stability student versions
 oldest newest: %: .venv/%/with-tests
 	.venv/$@/bin/python -c "import numpy, sys; print('$@:', sys.version, 'NumPy', numpy.__version__)"
-	.venv/$@/bin/pytest -q -p no:cacheprovider $(PORTABLE:%=tests/test_%.py)
-	.venv/$@/bin/grader audit --seeds 2
+	.venv/$@/bin/pytest -q -p no:cacheprovider -k "not spawned" $(PORTABLE:%=tests/test_%.py)
+	.venv/$@/bin/grader audit --seeds 2 implicit_regularization
+	.venv/$@/bin/grader audit --seeds 2 pca_spectrum
 
 lint: .venv/with-dev
 	$(BIN)/ruff check

@@ -7,8 +7,10 @@ import tomllib
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from packaging.requirements import Requirement
 
+from grader.authoring import variants
 from grader.core import libraries
 from grader.core.record import Graded, Listing, Submission
 from grader.grading import drift
@@ -74,6 +76,15 @@ def test_an_ordinary_mistake_is_no_flag(grader, solution, body):
     assert drift.grade_or_flag(grader, with_gap(solution, body)).result.score == 18
 
 
+@pytest.mark.parametrize(
+    "name", sorted(path.parent.name for path in ROOT.glob("solutions/*/methods"))
+)
+def test_every_correct_method_earns_full_marks_here(course, grade, solution, name):
+    for label, text in {"solution": "", **variants.methods(course.assignment(name))}.items():
+        result = grade(f"{solution(name)}\n{text}", name)
+        assert result.score == result.max_score, label
+
+
 def test_a_student_hears_what_the_staffs_versions_lack(grader, monkeypatch):
     monkeypatch.setattr(drift, "HERE", {"python": "3.12", "numpy": "1.26.4"})
     monkeypatch.setattr(drift.versions, "released", lambda _: {"python": "3.11", "numpy": "2.0.1"})
@@ -86,6 +97,7 @@ def test_a_student_hears_what_the_staffs_versions_lack(grader, monkeypatch):
     assert len(notes) == 3
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_the_table_of_changes_is_true_of_this_machine():
     for name, change in changes.known_changes().items():
         module, _, member = name.rpartition(".")
@@ -108,6 +120,7 @@ def test_an_edition_pins_numpy_and_staff_keep_to_it(command, course_copy, soluti
     (work := tmp_path / "class" / "s001.py").write_text(solution(), "utf-8")
     for words, status in (
         (["check", work], 0),
+        (["grade", NAME, work.parent, "--out", tmp_path / "out"], 2),
         (["release", NAME, "--out", tmp_path / "again"], 2),
     ):
         done = command(*words, cwd=course_copy)
