@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from grader.checks.trial import Student, Trial
-from grader.core import plain
+from grader.core import values
 from grader.core.cases import Case
 from grader.core.course import Assignment, load
 from grader.worker.interpreter import Interpreter
@@ -30,14 +30,14 @@ class Checks:
 
     def __init__(self, names: dict[str, Any]):
         stored = Path(os.environ["BENCHMARK_CASES"]).read_bytes()
-        self._plan = msgspec.convert(plain.decode(stored), Plan)
+        self._plan = msgspec.convert(values.decode(stored), Plan)
         defined = [each for file in self._plan.files for each in vars(load(Path(file))).values()]
         self._tests = [each for each in defined if hasattr(each, "check")]
         assignment = Assignment(Path(self._plan.files[0]).parent)
         interpreter = Interpreter(assignment.settings.imports)
         interpreter.names = names
         self._students = {
-            name: Student(Trial(name, assignment.parameters[name], interpreter.call))
+            name: Student(Trial(name, assignment.parameters[name], interpreter))
             for name in assignment.settings.functions
         }
 

@@ -12,7 +12,7 @@ import msgspec
 from benchmarks.classes import ASSIGNMENT
 from benchmarks.measure import COURSE, Cost, run
 from grader.authoring.sample import Sample
-from grader.core import plain
+from grader.core.cases import encode_records
 from grader.grading.grader import Grader, Setup
 from grader.practice.start import cell, notebook
 
@@ -65,7 +65,7 @@ class Tools:
         files = [str(ASSIGNMENT.public / "checks.py")]
         files += [] if self.seed is None else [str(ASSIGNMENT.private("hidden.py"))]
         plan = {"files": files, "cases": list(map(msgspec.structs.asdict, cases))}
-        self._write("cases", "").write_bytes(plain.encode(plan))
+        self._write("cases", "").write_bytes(encode_records(plan))
 
     def _write(self, name: str, text: str) -> Path:
         (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)

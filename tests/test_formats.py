@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from grader.authoring.new import new
-from grader.core import plain
+from grader.core import values
 from grader.core.cases import RECORDING, read_recording
 from grader.core.errors import UserError
 from grader.core.record import Results
@@ -32,7 +32,7 @@ def test_a_recording_still_scores_and_diagnoses(command, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("data", "words"), [(plain.encode({"format": 2}), "newer"), (b"\x81", "damaged")]
+    ("data", "words"), [(values.encode({"format": 3}), "newer"), (b"\x81", "damaged")]
 )
 def test_an_unreadable_recording_is_refused(tmp_path, data, words):
     assignment = new(tmp_path, "moving_averages")

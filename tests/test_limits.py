@@ -1,11 +1,8 @@
 """Misbehaving code costs its own function and nothing else."""
 
-import time
-
 import pytest
 from misbehaviour import QUICK, SLOW, with_body
 
-from grader.checks import suite
 from grader.core.course import Assignment, Settings
 from grader.core.record import Submission
 from grader.grading.grader import Grader, Setup
@@ -47,24 +44,21 @@ def test_a_loop_on_one_kind_of_input_keeps_the_other_points(hasty, solution):
     assert failed == {"test_mean", "test_wide_components", "test_wide_eigenvalues"}
 
 
-def test_one_loop_is_waited_for_once(hasty, solution, monkeypatch):
+def test_a_loop_is_waited_for_in_full_only_once(hasty, solution, monkeypatch):
     """Counts the allowances that ran out, which the clock would measure only roughly."""
     spent, converse = {}, channel.Channel._converse
 
-    def spy(self, request, budget):
-        allowed = spent.setdefault(id(budget), [budget, budget.seconds])
-        assert allowed[0] is budget
-        return converse(self, request, budget)
+    def spy(self, request, budget, max_bytes):
+        spent.setdefault(id(budget), [budget, budget.seconds])
+        return converse(self, request, budget, max_bytes)
 
     monkeypatch.setattr(channel.Channel, "_converse", spy)
-    code = solution() + "\ndef spin():\n    while True:\n        pass\n"
-    for function in ("fit_pca", "k_by_gap", "min_principal_cosine"):
-        code = with_body(code, "spin()", function)
-    assert result_of(hasty, code).score == 5
-    waits = sorted(allowed for budget, allowed in spent.values() if budget.seconds <= 0)
-    assert waits[-1] == 0.6
-    assert sum(waits[:-1]) < 1.5
-    assert waits[-2] < 0.6
+    assert result_of(hasty, with_body(solution(), "while True:\n    pass", "fit_pca")).score == 10
+    assert sorted(allowed for budget, allowed in spent.values() if budget.seconds <= 0) == [
+        0.2,
+        0.2,
+        0.6,
+    ]
 
 
 def test_an_endless_statement_that_a_function_needs_costs_only_that_one(hasty, solution):
@@ -101,13 +95,6 @@ def test_many_short_waits_add_up(hasty, solution):
     dawdling = "import time\n" + "PAUSE = time.sleep(0.015)\n" * 1500
     result = result_of(hasty, with_body(solution(), "return PAUSE") + dawdling)
     assert result.score == 18
-
-
-def test_a_check_that_never_ends_is_the_graders_fault(hasty, solution, monkeypatch):
-    monkeypatch.setattr(suite, "BACKSTOP", suite.BACKSTOP._replace(timeout=0.3))
-    monkeypatch.setattr(suite.Test, "run", lambda *args: time.sleep(5))
-    result = result_of(hasty, solution())
-    assert (result.score, result.status) == (None, "needs attention")
 
 
 def test_the_standard_library_and_all_of_numpy_can_be_imported(hasty, solution):

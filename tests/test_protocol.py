@@ -1,4 +1,4 @@
-"""Plain values and replies: what goes in comes out, and nothing that a worker sends can hurt."""
+"""Values and replies: what goes in comes out, and nothing that a worker sends can hurt."""
 
 import contextlib
 import socket
@@ -6,28 +6,53 @@ from fractions import Fraction
 
 import msgspec
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from msgspec.msgpack import Ext
+from scipy import sparse
 
-from grader.core import draws, plain
+from grader.boundary.confined import StudentSide
+from grader.boundary.peer import Broken, Turn
+from grader.boundary.trusted import TestSide
+from grader.core import draws, plain, values
 from grader.core.compare import same
+from grader.core.values.codec import KIND
 from grader.worker.channel import Budget, Channel, Stopped
 from grader.worker.protocol import Raised, Reply, frame
 
 quick = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 ARRAYS = arrays(
-    st.sampled_from(["f8", ">f4", "i4", "u1", "c16"]), array_shapes(min_dims=0, min_side=0)
+    st.sampled_from(["f8", ">f4", "i4", "u1", "c16", "?", "U2"]),
+    array_shapes(min_dims=0, min_side=0),
+)
+KEYS = st.one_of(st.none(), st.booleans(), st.integers(), st.floats(), st.text(), st.binary())
+NESTS = st.recursive(
+    KEYS | st.complex_numbers() | st.fractions() | st.datetimes(),
+    lambda inner: st.lists(inner) | st.lists(inner).map(tuple) | st.dictionaries(KEYS, inner),
+    max_leaves=12,
 )
 EDITS = st.lists(
-    st.tuples(st.integers(0, 150), st.integers(0, 3), st.binary(max_size=5)), max_size=4
+    st.tuples(st.integers(0, 400), st.integers(0, 3), st.binary(max_size=5)), max_size=4
 )
-VALUE = plain.encode({"a": np.ones((2, 2)), "b": [np.array(1), None, "text", plain.Opaque("x")]})
+VALUE = values.encode({"a": np.ones((2, 2)), "b": (np.array(1), None, "text", values.Opaque("x"))})
 
 
 def crossed(value):
-    return plain.decode_untrusted(plain.encode(plain.flatten(value, 1 << 20)))
+    return values.decode(values.encode(value))
+
+
+def pair(**requests):
+    """Both ends in one process."""
+    student = StudentSide(lambda turn: tests.serve(turn), requests, lambda value: None)
+    tests = TestSide(student.serve)
+    return tests, student
+
+
+def kind(*parts):
+    return msgspec.msgpack.encode(Ext(KIND, values.encode(list(parts))))
 
 
 def edited(data, edits):
@@ -39,8 +64,45 @@ def edited(data, edits):
 @quick
 @given(ARRAYS)
 def test_arrays_cross_unchanged(array):
-    np.testing.assert_array_equal(crossed({"key": array.T})["key"], array.T, strict=False)
-    assert crossed(array).shape == array.shape
+    np.testing.assert_array_equal(crossed({"key": array.T})["key"], array.T, strict=True)
+
+
+@quick
+@given(NESTS)
+def test_nests_cross_unchanged_as_copies_and_shared(value):
+    assert repr(crossed(value)) == repr(value)
+    assert pair(show=repr)[0].ask("show", value) == repr(value)
+
+
+@quick
+@given(
+    st.lists(st.tuples(st.booleans(), st.integers(0, 9), st.sampled_from(["add", "drop", "link"])))
+)
+def test_both_sides_see_the_same_after_any_changes(changes):
+    def change(root, at, how):
+        lists = [root, *root]
+        target = lists[at % len(lists)]
+        if how == "drop":
+            del target[-1:]
+        else:
+            target.append([] if how == "add" else lists[-1])
+
+    kept, ours, alone = [], [], []
+    tests, _ = pair(keep=kept.append, change=lambda *how: change(kept[0], *how))
+    tests.ask("keep", ours)
+    for is_ours, *how in changes:
+        change(ours, *how) if is_ours else tests.ask("change", *how)
+        change(alone, *how)
+        assert repr(ours) == repr(alone)
+
+
+def test_what_neither_side_keeps_is_let_go():
+    tests, student = pair(double=lambda x: {"y": [2 * x]}, make=object)
+    for _ in range(100):
+        tests.ask("double", np.ones(3))
+        tests.ask("make")
+    assert len(tests.table.data) == len(student.table.data) == 0
+    assert len(student.table.objects) < 40
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
@@ -55,19 +117,27 @@ def test_arrays_cross_unchanged(array):
     ],
 )
 def test_ways_to_spell_an_array(make):
-    assert same(crossed(make()), np.array([[1.0, 2.0]]))
+    assert same(plain.flatten(crossed(make())), np.array([[1.0, 2.0]]))
 
 
 @quick
-@given(EDITS)
-def test_fuzzed_values_are_plain_or_refused(edits):
-    def is_plain(value):
-        if isinstance(value, dict | list):
-            return all(map(is_plain, value.values() if isinstance(value, dict) else value))
-        return isinstance(value, np.ndarray | str | plain.Opaque | None)
+@given(EDITS, st.integers(0, 20))
+def test_fuzzed_turns_are_read_or_break_off(edits, which):
+    class Model:
+        pass
 
-    with contextlib.suppress(ValueError):
-        assert is_plain(plain.decode_untrusted(edited(VALUE, edits)))
+    frame = pd.DataFrame({"a": [1], "b": ["x"]})
+    result = [Model(), {1: np.ones(2, "f4")}, ValueError("x"), sparse.eye(2).tocsr(), frame]
+    turn = pair(get=lambda: result)[1].serve(Turn("get", values.encode(())))
+    parts = [(each, key) for each in (turn.data, turn.objects) for key in each]
+    holder, key = parts[which % len(parts)]
+    holder[key] = edited(holder[key], edits)
+    with contextlib.suppress(Broken):
+        got = TestSide(lambda request: turn).ask("get")
+        assert edits or (type(got[0]).__name__, got[3].toarray().trace()) == ("Model", 2)
+
+
+STATE = np.random.RandomState(0).get_state(legacy=False)
 
 
 @pytest.mark.parametrize(
@@ -75,16 +145,18 @@ def test_fuzzed_values_are_plain_or_refused(edits):
     [
         b"\x91" * 100_000 + b"\xc0",
         b"\xdd\xff\xff\xff\xff",
-        b"\xdc\xff\xff" + b"\xc0" * 65535,
-        plain.encode(np.empty((0, 2**31))),
-        plain.encode(np.random.default_rng(0)),
-        msgspec.msgpack.encode(msgspec.msgpack.Ext(1, b"O\x00" + bytes(8))),
+        values.encode(np.empty((0, 2**31))),
+        msgspec.msgpack.encode(Ext(1, b"O\x00" + bytes(8))),
+        kind("os.system", "true"),
+        kind("bytearray", 10**12),
+        kind("numpy.RandomState", STATE | {"state": STATE["state"] | {"pos": 10**6}}),
+        kind("scipy.sparse", "csr_array", (1, 2), np.ones(1), np.array([10**6]), np.array([0, 1])),
     ],
-    ids=["deep", "claims to be long", "long", "empty but vast", "generator", "objects"],
+    ids=["deep", "long", "empty but vast", "objects", "unknown", "zeros", "position", "index"],
 )
 def test_hostile_values_are_refused(data):
-    with pytest.raises(ValueError):
-        plain.decode_untrusted(data)
+    with pytest.raises(Broken):
+        TestSide(lambda request: Turn("return", data)).ask("get")
 
 
 @quick
@@ -93,7 +165,7 @@ def test_fuzzed_replies_are_read_or_stop_the_worker(tmp_path_factory, edits):
     ours, theirs = socket.socketpair()
     ended = []
     channel = Channel(
-        ours, 0, str(tmp_path_factory.mktemp("scratch")), 1000, lambda: ended.append(1) or 0
+        ours, 0, str(tmp_path_factory.mktemp("scratch")), lambda: ended.append(1) or 0
     )
     with theirs:
         theirs.sendall(
@@ -110,12 +182,12 @@ def test_fuzzed_replies_are_read_or_stop_the_worker(tmp_path_factory, edits):
 def test_a_generator_crosses_with_its_state():
     rng = np.random.default_rng(7)
     rng.normal(size=3)
-    assert plain.decode(plain.encode(rng)).normal(size=4).tolist() == rng.normal(size=4).tolist()
+    assert values.decode(values.encode(rng)).normal(size=4).tolist() == rng.normal(size=4).tolist()
 
 
 def test_recorded_draws_survive_a_change_of_numpys_streams():
     tape = np.arange(6.0)
-    rng = plain.decode(plain.encode(draws.Draws(np.random.PCG64(1), tape)))
+    rng = values.decode(values.encode(draws.Draws(np.random.PCG64(1), tape)))
     assert rng.normal(1, 2, (2, 2)).tolist() == [[1, 3], [5, 7]]
     assert rng.standard_normal() == 4
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from grader.authoring.stability import Choice, hangs_on
-from grader.core import plain
+from grader.core import values
 from grader.core.cases import Case, read_recording
 from grader.core.numpy_releases import even_out_numpy
 
@@ -12,7 +12,7 @@ la = np.linalg
 
 
 def case_of(*args, **options):
-    packed = {f"a{at}": plain.encode(arg) for at, arg in enumerate(args)}
+    packed = {f"a{at}": values.encode(arg) for at, arg in enumerate(args)}
     return Case("f", "group", 1, "", packed, [], **options)
 
 

@@ -20,7 +20,7 @@ from grader.core.cases import read_recording
 from grader.core.course import Assignment, read_toml
 from grader.core.errors import UserError
 from grader.core.record import Result, Submission
-from grader.grading.exam import Exam
+from grader.grading.exam import Exam, sit
 from grader.grading.grader import Grader, Setup
 from grader.grading.setup import cores
 from grader.source.cells import Cell
@@ -240,9 +240,8 @@ class Audit:
                 paper = self._grader.papers[name]
                 tests = [dataclasses.replace(test, check=test.item.nodeid) for test in paper.tests]
                 exam = Exam(dataclasses.replace(paper, tests=tests), runner)
-                exam.sit(hidden=False)
-                exam.sit(hidden=True)
-                if exam.failed or exam.trial.changed:
+                sit([exam])
+                if exam.failed or exam.changed:
                     errors = {test: each.error for test, each in exam.failed.items()}
                     failing |= {name, *(test for test in errors if _is_a_verdict(errors[test]))}
         return failing

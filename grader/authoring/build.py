@@ -2,8 +2,7 @@
 
 from grader.authoring.recording import record
 from grader.authoring.starter import starter
-from grader.core import plain
-from grader.core.cases import RECORDING, read_recording
+from grader.core.cases import RECORDING, encode_records, read_recording
 from grader.core.course import Assignment
 from grader.grading.reference import sources
 
@@ -12,7 +11,7 @@ def build(assignment: Assignment) -> None:
     (assignment.public / "starter.py").write_bytes(starter(assignment).encode())
     # Read afresh, with the new starter.
     recording = record(Assignment(assignment.public, assignment.staff))
-    (assignment.public / RECORDING).write_bytes(plain.encode(recording))
+    (assignment.public / RECORDING).write_bytes(encode_records(recording))
 
 
 def is_stale(assignment: Assignment) -> bool:

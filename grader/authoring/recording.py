@@ -11,7 +11,7 @@ from grader.authoring import variants
 from grader.authoring.stability import Choice, hangs_on
 from grader.checks.suite import Suite
 from grader.checks.trial import Student, Trial
-from grader.core import plain
+from grader.core import plain, values
 from grader.core.cases import (
     FORMAT,
     Case,
@@ -22,8 +22,9 @@ from grader.core.cases import (
 from grader.core.course import Assignment
 from grader.core.errors import UserError
 from grader.diagnosis.catalogue import is_wrong
-from grader.grading.helpers import as_recorded
+from grader.grading.lending import as_recorded
 from grader.grading.reference import answers, as_plain, draw_cases, sources
+from grader.grading.solution import digest_of_tests, passed, record_tests, size_of, solution_program
 from grader.source.cells import Cell
 from grader.source.program import read_program
 from grader.worker.interpreter import Interpreter
@@ -33,13 +34,23 @@ MAX_HELPER_CALLS = 32
 
 
 def record(assignment: Assignment) -> Recording:
-    with warnings.catch_warnings(action="ignore"):
-        cases = draw_cases(assignment, None)
-        if bare := set(assignment.settings.functions) - {case.function for case in cases}:
-            raise UserError(f"cases.py has no cases for {', '.join(sorted(bare))}.")
-        mistakes = _known_mistakes(assignment, cases)
-        calls = _helper_calls(assignment, cases)
-    return Recording(FORMAT, sources(assignment), cases, mistakes, calls)
+    recording = Recording(FORMAT, sources(assignment), [], [], [])
+    suite = Suite(assignment, hidden=True)
+    if any(suite.others.values()):
+        tests = passed(assignment, record_tests(assignment))
+        recording.tests = [test for test in tests if not test.hidden]
+        recording.test_files = digest_of_tests(assignment, suite.others[False])
+    if suite.tests:
+        with warnings.catch_warnings(action="ignore"):
+            cases = recording.cases = draw_cases(assignment, None)
+            checked = {test.marker.function for test in suite.tests}
+            if bare := checked - {case.function for case in cases}:
+                raise UserError(f"cases.py has no cases for {', '.join(sorted(bare))}.")
+            recording.mistakes = _known_mistakes(assignment, cases)
+            recording.helper_calls = _helper_calls(assignment, cases)
+    program = solution_program(assignment)
+    recording.sizes = {name: size_of(program, name) for name in program.functions}
+    return recording
 
 
 def loaded(assignment: Assignment, text: str) -> Interpreter:
@@ -96,7 +107,7 @@ def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]
     def spy(name: str, *args: Any, **kwargs: Any) -> Any:
         bound = inspect.signature(reference[name]).bind(*args, **kwargs).args
         recorded = as_recorded(assignment, name, bound)
-        answer = reference[name](*map(plain.as_scalars, recorded))
+        answer = reference[name](*values.decode(values.encode(plain.as_scalars(recorded))))
         calls.append(HelperCall(name, recorded, as_plain(answer)))
         return answer
 
@@ -104,7 +115,7 @@ def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]
         calls.clear()
         answer = function(*args)
         if len(calls) <= MAX_HELPER_CALLS:
-            kept.update({plain.encode([call.function, call.args]): call for call in calls})
+            kept.update({values.encode([call.function, call.args]): call for call in calls})
         return answer
 
     for method in ["", *variants.methods(assignment).values()]:
@@ -113,7 +124,7 @@ def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]
         for case in cases:
             names.update({name: partial(spy, name) for name in graded})
             names[case.function] = partial(watch, own[case.function])
-            trial = Trial(case.function, assignment.parameters[case.function], interpreter.call)
+            trial = Trial(case.function, assignment.parameters[case.function], interpreter)
             # Whether a method is right is for the audit to say.
             with contextlib.suppress(Exception):
                 answers(names[case.function], case)

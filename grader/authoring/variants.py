@@ -50,7 +50,8 @@ def _texts(folder: Path) -> dict[str, str]:
 def mistakes(assignment: Assignment) -> list[Mistake]:
     path, text = assignment.private("mistakes.toml"), solution(assignment)
     found = []
-    for function, entries in read_toml(path, dict[str, dict[str, Entry]]).items():
+    listed = read_toml(path, dict[str, dict[str, Entry]]) if path.exists() else {}
+    for function, entries in listed.items():
         if function not in assignment.settings.functions:
             raise UserError(f"{path}: {function} is not a graded function.")
         before, body, after = split(text, function)

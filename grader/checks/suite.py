@@ -1,31 +1,23 @@
-"""An assignment's checks: collected by pytest once, then run against any number of students."""
+"""Checks on cases: collected by pytest once, then run against any number of students."""
 
-import contextlib
 import inspect
-import os
-import signal
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pytest
-import pytest_timeout
+from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
+from grader.checks import config
 from grader.checks.marker import Marker
+from grader.checks.modules import StudentModule, TestFiles
 from grader.checks.trial import Student
 from grader.core.cases import Case
 from grader.core.course import Assignment, load
 from grader.core.errors import UserError
-from grader.core.record import Check
 
-# Nothing here reports, caches or captures, and no plugin or conftest.py is picked up from outside.
-UNUSED_PLUGINS = """assertion cacheprovider capture debugging doctest faulthandler junitxml
-legacypath logging pastebin setuponly setupplan stepwise subtests threadexception unittest
-unraisableexception warnings""".split()  # noqa: SIM905
-OPTIONS = ["-qq", "--noconftest", "--disable-plugin-autoload", "-c", os.devnull]
-BACKSTOP = pytest_timeout.Settings(120, "signal", False, True)
+UNUSED_PLUGINS = ["assertion", "capture", "legacypath", "subtests", "unittest", "warnings"]
 
 
 class Fixtures:
@@ -52,7 +44,8 @@ class Test:
     fixtures: Fixtures
 
     def __post_init__(self) -> None:
-        self._is_plain = self.item.fixturenames == ["student", "case"]
+        self._is_plain = self.item.fixturenames == ["student", "case"] and not self.item.cls
+        self.seconds = config.seconds_for(self.item)
 
     def run(self, student: Student, case: Case) -> None:
         """pytest's setup costs more than most checks do, so it is left to those with fixtures."""
@@ -70,66 +63,51 @@ class Test:
 
 
 class Suite:
+    """`others` are the files with ordinary tests, public and hidden, which `PytestFiles` runs."""
+
     def __init__(self, assignment: Assignment, hidden: bool):
-        fixtures = Fixtures()
-        blocked = [f"-pno:{name}" for name in UNUSED_PLUGINS]
-        options = [*OPTIONS, *blocked, "--rootdir", str(assignment.public)]
-        config = pytest.Config.fromdictargs({}, options)
-        config.pluginmanager.register(fixtures)
-        config.hook.pytest_configure.call_historic(kwargs={"config": config})
-        session = pytest.Session.from_config(config)
-        config.hook.pytest_sessionstart(session=session)
-
-        self.tests = list(_collect(session, assignment.public / "checks.py", False, fixtures))
-        if hidden and (path := assignment.private("hidden.py")).exists():
-            self.tests += _collect(session, path, True, fixtures)
-        self.checks = [
-            Check(test.check, test.marker.function, test.marker.points, test.sentence)
-            for test in self.tests
-            if not test.hidden
-        ]
-        self._validate(assignment)
-
-    def _validate(self, assignment: Assignment) -> None:
-        public = {(check.name, check.function) for check in self.checks}
+        self.tests: list[Test] = []
+        self.others: dict[bool, list[Path]] = {False: [], True: []}
+        self._assignment, self._fixtures = assignment, Fixtures()
+        self._session: pytest.Session | None = None
+        sides = {False: (assignment.public, "checks.py")}
+        if hidden:
+            sides[True] = (assignment.private(""), "hidden.py")
+        for is_hidden, (folder, own) in sides.items():
+            found = {*folder.glob(own), *folder.glob("test_*.py"), *folder.glob("*_test.py")}
+            for path in sorted(found):
+                is_on_cases = path.name == own and b"@check" in path.read_bytes()
+                if not is_on_cases or self._collect(path, is_hidden):
+                    self.others[is_hidden].append(path)
+        public = {(test.check, test.marker.function) for test in self.tests if not test.hidden}
         for test in self.tests:
             if (test.check, test.marker.function) not in public:
                 raise UserError(f"{test.item.name} must guard a public check of the same function.")
             if test.hidden == (test.marker.points > 0):
                 raise UserError(f"{test.item.name}: public checks have points, hidden ones none.")
-        if odd := {function for _, function in public} ^ set(assignment.settings.functions):
-            raise UserError(f"checks.py and assignment.toml disagree about {', '.join(odd)}.")
 
-    @contextlib.contextmanager
-    def backstop(self) -> Iterator[None]:
-        """Interrupt a check that itself never ends, where the platform has an alarm."""
-        item = self.tests[0].item
-        if hasattr(signal, "SIGALRM") and threading.current_thread() is threading.main_thread():
-            outer = signal.getsignal(signal.SIGALRM), signal.getitimer(signal.ITIMER_REAL)[0]
-            pytest_timeout.pytest_timeout_set_timer(item, BACKSTOP)
-            try:
-                yield
-            except pytest.fail.Exception:
-                raise TimeoutError(f"Grading took over {BACKSTOP.timeout} s.") from None
-            finally:
-                signal.signal(signal.SIGALRM, outer[0])
-                signal.setitimer(signal.ITIMER_REAL, outer[1])
-        else:
-            yield
-
-
-def is_backstop(error: BaseException) -> bool:
-    return isinstance(error, pytest.fail.Exception) and "pytest-timeout" in str(error)
+    def _collect(self, path: Path, hidden: bool) -> bool:
+        """Take the file's checks on cases, and say whether it holds other tests too."""
+        assignment, has_others = self._assignment, False
+        self._session = self._session or config.new_session(
+            config.configure(assignment.public, self._fixtures, UNUSED_PLUGINS)
+        )
+        module = pytest.Module.from_parent(self._session, path=path)
+        with TestFiles([path.parent]).importable(StudentModule(assignment, None)):
+            module.obj = load(path)
+        for item in _items(module):
+            if (marker := getattr(item.obj, "check", None)) is None:
+                has_others = True
+            elif not item.obj.__doc__:
+                raise UserError(f"{path}: {item.name} needs a docstring, which the student reads.")
+            elif not evaluate_skip_marks(item) and not evaluate_xfail_marks(item):
+                sentence = " ".join(inspect.cleandoc(item.obj.__doc__).split())
+                check = marker.guards or item.name
+                self.tests.append(Test(item, marker, check, sentence, hidden, self._fixtures))
+        classes = (each for each in vars(module.obj).values() if isinstance(each, type))
+        return has_others or any(hasattr(each, "assertEqual") for each in classes)
 
 
-def _collect(
-    session: pytest.Session, path: Path, hidden: bool, fixtures: Fixtures
-) -> Iterator[Test]:
-    module = pytest.Module.from_parent(session, path=path)
-    module.obj = load(path)
-    for item in module.collect():
-        marker = getattr(getattr(item, "obj", None), "check", None)
-        if not isinstance(item, pytest.Function) or marker is None or not item.obj.__doc__:
-            raise UserError(f"{path}: {item.name} must be a function with @check and a docstring.")
-        sentence = " ".join(inspect.cleandoc(item.obj.__doc__).split())
-        yield Test(item, marker, marker.guards or item.name, sentence, hidden, fixtures)
+def _items(collector: pytest.Collector) -> Iterator[Any]:
+    for node in collector.collect():
+        yield from _items(node) if isinstance(node, pytest.Collector) else [node]

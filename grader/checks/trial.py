@@ -1,37 +1,73 @@
-"""Calls to one student function, and the `student` that checks see."""
+"""Calls to one student function, and the `student` that checks on cases see."""
 
+import builtins
+import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from grader.boundary.handles import is_handle
+from grader.boundary.peer import MAX_OTHER_BYTES
+from grader.boundary.table import MAX_BYTES
 from grader.checks.asserts import Misshapen, assert_shape
-from grader.core import draws, plain
+from grader.core import plain, values
 from grader.core.cases import Case
 from grader.core.compare import nearest, size
-from grader.worker.channel import GARBLED, Stopped
+from grader.core.values.arrays import refill_generator
+from grader.core.values.codec import split
+from grader.worker.channel import Stopped, garbled
 from grader.worker.protocol import Raised, Reply
 
 MAX_PRINTED = 1200
 # What check code raises on a result of a form that it did not foresee.
 UNFORESEEN = (ArithmeticError, AttributeError, LookupError, MemoryError, TypeError, ValueError)
+ERRORS = {**vars(builtins), "LinAlgError": np.linalg.LinAlgError}
+
+
+class Callee(Protocol):
+    """A `Runner`, or an `Interpreter` in this process."""
+
+    def call(self, function: str, args: list[bytes], max_bytes: int = ...) -> Reply: ...
+
+    def lookup(self, name: str) -> Any: ...
 
 
 class StudentError(Exception):
-    def __init__(self, raised: Raised):
-        super().__init__(f"{raised.kind}: {raised.text}")
-        self.raised = raised
+    """An exception of the student's. It is of the same built-in class, for `pytest.raises`."""
+
+    raised: Raised
+
+    def __str__(self) -> str:
+        return self.raised.text
+
+
+def student_error(raised: Raised) -> StudentError:
+    error = _error_class(raised.kind if raised.kind in ERRORS else "")()
+    error.raised = raised
+    return error
+
+
+@functools.cache
+def _error_class(kind: str) -> Callable[[], StudentError]:
+    base = ERRORS.get(kind)
+    is_usable = isinstance(base, type) and issubclass(
+        base, (*UNFORESEEN, RuntimeError, AssertionError)
+    )
+    if not is_usable or issubclass(base, UnicodeError):  # type: ignore[arg-type]
+        return StudentError
+    return type(kind, (StudentError, base), {})  # type: ignore[arg-type]
 
 
 class Trial:
     """Calls a function, remembers its outcome on each case, and notes what it did on the side."""
 
-    def __init__(
-        self, function: str, parameters: list[str], call: Callable[[str, list[bytes]], Reply]
-    ):
-        self.function, self._parameters, self._call = function, parameters, call
+    def __init__(self, function: str, parameters: list[str], callee: Callee):
+        self.function, self._parameters, self._callee = function, parameters, callee
         self.outcomes: dict[Case, Any] = {}
         self._wanted: dict[Case, Any] = {}
+        # The results of the calls that the current check made with arguments of its own.
+        self.extra: list[Any] = []
         self.changed: set[str] = set()
         self.printed = ""
         self.stop: Stopped | None = None
@@ -42,10 +78,16 @@ class Trial:
         """The plain value, or the `StudentError` or `Stopped` that came instead."""
         if case not in self.outcomes:
             try:
-                self.outcomes[case] = self._send(list(case.packed.values()))[0]
+                self.outcomes[case] = self._send(list(case.packed.values()), case.max_bytes)[0]
             except (StudentError, Stopped) as error:
                 self.outcomes[case] = error
         return self.outcomes[case]
+
+    def take_over(self, other: "Trial") -> None:
+        """What another trial of the same function has found, where this one knows nothing yet."""
+        self.outcomes = other.outcomes | self.outcomes
+        self.changed |= other.changed
+        self.stop = self.stop or other.stop
 
     def wanted(self, case: Case) -> Any:
         """Of the case's right answers, the one nearest to the outcome."""
@@ -55,44 +97,64 @@ class Trial:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Keywords go by position, since a student may rename a parameter."""
-        args += tuple(kwargs[name] for name in self._parameters[len(args) :][: len(kwargs)])
-        value, generators = self._send([plain.encode(arg) for arg in args])
-        for position, arg in enumerate(args):
-            if isinstance(arg, np.random.Generator) and len(generators.get(position, b"")) == 32:
-                arg.bit_generator.state = draws.restore(generators[position]).bit_generator.state
+        __tracebackhide__ = True
+        while len(args) < len(self._parameters) and self._parameters[len(args)] in kwargs:
+            args += (kwargs.pop(self._parameters[len(args)]),)
+        try:
+            packed = [values.encode(plain.as_argument(arg)) for arg in args]
+        except values.NotData:
+            packed = None
+        if packed is None or kwargs:
+            value = _lenient(self._callee.lookup(self.function)(*args, **kwargs))
+        else:
+            value, generators = self._send(packed, MAX_BYTES)
+            for position, arg in enumerate(args):
+                if isinstance(arg, np.random.Generator) and position in generators:
+                    refill_generator(arg, generators[position])
+        self.extra.append(value)
         return _usable(value, None, "the result")
 
-    def _send(self, args: list[bytes]) -> tuple[Any, dict[int, bytes]]:
+    def _send(self, args: list[bytes], max_bytes: int) -> tuple[Any, dict[int, Any]]:
         __tracebackhide__ = True
         try:
-            reply = self._call(self.function, args)
-            value = _decoded(reply)
+            reply = self._callee.call(self.function, args, max_bytes)
+            value, generators = _decoded(reply, max_bytes)
         except Stopped as stop:
             self.stop = self.stop or stop
             raise
-        self.printed = self.printed or reply.printed[:MAX_PRINTED]
+        self.printed = self.printed or (reply.printed + reply.stderr)[:MAX_PRINTED]
         if reply.raised:
-            raise StudentError(reply.raised)
-        self.changed.update(name for at, name in enumerate(self._parameters) if at in reply.changed)
-        for state in reply.generators.values():
-            self.draws = self.draws or not any(state in arg for arg in args)
-        return value, reply.generators
+            raise student_error(reply.raised)
+        if reply.changed:
+            self.changed.update(n for at, n in enumerate(self._parameters) if at in reply.changed)
+        if reply.generators:
+            self.draws = self.draws or bool(generators)
+        return value, generators
 
 
-def _decoded(reply: Reply) -> Any:
+def _decoded(reply: Reply, max_bytes: int) -> tuple[Any, dict[int, Any]]:
+    """The result, and each generator that was drawn from."""
     try:
-        value = plain.decode_untrusted(reply.value)
-    except ValueError:
-        raise Stopped("garbled reply", GARBLED) from None
-    return (
-        {key: _real(each) for key, each in value.items()}
-        if isinstance(value, dict)
-        else _real(value)
-    )
+        if len(reply.value) > max_bytes or len(split(reply.value)[0]) > MAX_OTHER_BYTES:
+            raise values.TooLarge
+        used = {at: values.decode(each[:10_000]) for at, each in reply.generators.items() if each}
+        if not all(isinstance(each, np.random.Generator) for each in used.values()):
+            raise TypeError
+        return _lenient(values.decode(reply.value)), used
+    except Exception:
+        raise garbled() from None
+
+
+def _lenient(value: Any) -> Any:
+    return value if is_handle(value) else _real(plain.flatten(value))
 
 
 def _real(value: Any) -> Any:
     """Truth values count as numbers, and an imaginary part that is rounding noise is dropped."""
+    if isinstance(value, dict):
+        return {key: _real(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_real(each) for each in value]
     if not isinstance(value, np.ndarray) or value.dtype.kind not in "bc":
         return value
     if value.dtype.kind == "b":
@@ -116,6 +178,8 @@ class Student:
         if isinstance(got := trial.outcome(case), Exception):
             raise got.with_traceback(None)
         want = trial.wanted(case)
+        if want is None and got is None:
+            return None, None
         return _usable(got, want, "the result"), want
 
 
@@ -128,27 +192,45 @@ class Entries(dict[str, Any]):
         __tracebackhide__ = True
         if key not in self:
             raise Misshapen(f"Expected the result to have the key `{key}`.")
-        return _usable(super().__getitem__(key), self.want.get(key), f"`{key}`")
+        if (got := super().__getitem__(key)) is None and self.want.get(key, 0) is None:
+            return None
+        return _usable(got, self.want.get(key), f"`{key}`")
 
 
 def _usable(got: Any, want: Any, what: str) -> Any:
+    """`got` in the form of `want`, as a copy. A `want` of None is a form that is not known."""
     __tracebackhide__ = True
-    if isinstance(got, dict) and not isinstance(want, np.ndarray):
+    if is_handle(got) or (isinstance(got, str) and isinstance(want, str | None)):
+        return got
+    if isinstance(want, np.ndarray) and type(got).__module__.startswith("pandas"):
+        got = plain.flatten(np.asarray(got))
+    if isinstance(got, dict) and isinstance(want, dict | None):
         entries = Entries(plain.as_scalars(got))
         entries.want = want or {}
         return entries
-    if isinstance(got, np.ndarray | np.generic) and not isinstance(want, dict):
-        if isinstance(want, np.ndarray):
+    if isinstance(got, np.ndarray | np.generic) and isinstance(want, np.ndarray | None):
+        if want is not None:
             assert_shape(got, want.shape, what)
         return plain.as_scalars(got.copy())
-    if isinstance(got, str) and isinstance(want, str | None):
-        return got
-    expected = "a dict" if isinstance(want, dict) else "numbers"
+    if isinstance(want, list) and (isinstance(got, list) or np.ndim(got)) and len(got) == len(want):
+        pairs = enumerate(zip(got, want))
+        return [
+            None if g is w is None else _usable(g, w, f"item {at} of {what}")
+            for at, (g, w) in pairs
+        ]
+    is_data = not isinstance(got, values.Opaque | None)
+    if is_data and (want is None or (type(got) is type(want) and not isinstance(want, list))):
+        return values.decode(values.encode(plain.as_scalars(got)))
+    expected = "numbers" if want is None else kind_of(want)
     raise Misshapen(f"Expected {what} to be {expected}, but got {kind_of(got)}.")
 
 
 def kind_of(value: Any) -> str:
-    if isinstance(value, plain.Opaque):
+    if isinstance(value, values.Opaque):
         return value.what
-    kinds: dict[type, str] = {dict: "a dict", str: "a string", list: "a sequence of unlike things"}
-    return "None" if value is None else kinds.get(type(value), "numbers")
+    if isinstance(value, np.ndarray | np.generic):
+        return "numbers"
+    if isinstance(value, list):
+        return f"a sequence of {len(value)} things"
+    kinds: dict[type, str] = {dict: "a dict", str: "a string", type(None): "None"}
+    return kinds.get(type(value), f"a {type(value).__name__}")

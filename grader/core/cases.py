@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from grader.core import plain
+from grader.core import values
 from grader.core.course import Assignment
 from grader.core.errors import UserError
+from grader.core.values.codec import Encoder
 
-FORMAT = 1
+FORMAT = 2
 RECORDING = "recorded.msgpack"
 
 Draw = Callable[[np.random.Generator], Iterable[tuple[Any, ...]]]
@@ -39,7 +41,7 @@ def cases(
     return lambda draw: Group(draw, functions, tuple(signless), tuple(loose))
 
 
-class Case(msgspec.Struct, eq=False):
+class Case(msgspec.Struct, eq=False, dict=True):
     """One call. Its arguments are attributes, by the names in the signature: `case.X`."""
 
     function: str
@@ -57,10 +59,15 @@ class Case(msgspec.Struct, eq=False):
     def name(self) -> str:
         return f"{self.group}-{self.number}"
 
+    @cached_property
+    def max_bytes(self) -> int:
+        """An answer that is larger than this cannot be right, and is not even sent."""
+        return (1 << 20) + 8 * len(values.encode(self.answers))
+
     @property
     def args(self) -> list[Any]:
         """Fresh copies of the arguments."""
-        return [plain.decode(value) for value in self.packed.values()]
+        return [values.decode(value) for value in self.packed.values()]
 
     def __repr__(self) -> str:
         return f"<case {self.name} of {self.function}: {self.about}>"
@@ -68,7 +75,7 @@ class Case(msgspec.Struct, eq=False):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self.packed:
             raise AttributeError(name)
-        return plain.decode(self.packed[name])
+        return values.decode(self.packed[name])
 
 
 class KnownMistake(msgspec.Struct):
@@ -90,6 +97,30 @@ class HelperCall(msgspec.Struct):
     answer: Any
 
 
+class RecordedTest(msgspec.Struct):
+    """An ordinary pytest test that the solution passes. `key` finds it in its file."""
+
+    key: str
+    name: str
+    function: str
+    points: float
+    sentence: str
+    guards: str | None
+    # The graded names that it uses, and what it asked of the solution's objects.
+    uses: list[str]
+    permits: list[str]
+
+    @property
+    def hidden(self) -> bool:
+        return self.key.startswith("solutions/")
+
+    def protects(self, checks: Iterable[str]) -> list[str]:
+        """Those that fail with it: itself, or the one that it guards with all its parameters."""
+        if self.guards is None:
+            return [self.name]
+        return [each for each in checks if self.guards in (each, each.partition("[")[0])]
+
+
 class Recording(msgspec.Struct):
     """All that a student's machine knows of the solution. `sources` is a digest of its files."""
 
@@ -98,14 +129,24 @@ class Recording(msgspec.Struct):
     cases: list[Case]
     mistakes: list[KnownMistake]
     helper_calls: list[HelperCall]
+    # The public pytest tests, and a digest of their files.
+    tests: list[RecordedTest] = []
+    test_files: str = ""
+    # How many operations the solution of each function has.
+    sizes: dict[str, int] = {}
+
+
+def encode_records(records: Any) -> bytes:
+    """A recording or its parts, each record as a dict of its fields."""
+    return Encoder(msgspec.structs.asdict).encode(records)
 
 
 def read_recording(assignment: Assignment) -> Recording:
     path = assignment.generated(RECORDING)
     try:
-        stored = plain.decode(path.read_bytes())
+        stored = values.decode(path.read_bytes())
         if stored["format"] > FORMAT:
             raise UserError(f"{path} was made by a newer Eigengrade: upgrade this one.")
         return msgspec.convert(stored, Recording)
-    except (msgspec.DecodeError, LookupError, TypeError):
+    except (msgspec.DecodeError, LookupError, TypeError, ValueError):
         raise UserError(f"{path} is damaged: run `grader build {assignment.name}`.") from None

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from grader.core import values
 from grader.core.cases import Case
 
 RTOL = 1e-6
 ABSENT = object()
 
 
-def size(values: Any) -> float:
+def size(numbers: Any) -> float:
     """The largest finite magnitude."""
-    magnitudes = np.abs(values)
+    magnitudes = np.abs(numbers)
     largest = magnitudes.max(initial=0)
     return float(
         largest if largest < np.inf else magnitudes[np.isfinite(magnitudes)].max(initial=0)
@@ -36,7 +37,13 @@ def same(got: Any, want: Any) -> bool:
         return bool(((gaps <= tolerance) | (got == want) | (np.isnan(got) & np.isnan(want))).all())
     if isinstance(got, list) and isinstance(want, list):
         return len(got) == len(want) and all(map(same, got, want))
-    return type(got) is type(want) and not isinstance(got, np.ndarray)
+    if type(got) is not type(want) or isinstance(got, np.ndarray):
+        return False
+    if isinstance(got, dict):
+        return got.keys() == want.keys() and all(same(got[key], want[key]) for key in want)
+    if isinstance(got, str | set | frozenset):
+        return bool(got == want)
+    return isinstance(got, values.Opaque) or values.encode(got) == values.encode(want)
 
 
 def parts(value: Any) -> dict[str, Any]:

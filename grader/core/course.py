@@ -19,7 +19,7 @@ from grader.core import trust
 from grader.core.errors import UserError
 
 ENGINE = Path(__file__).resolve().parents[1]
-SCORING = ("core", "source", "worker", "checks", "diagnosis", "grading")
+SCORING = ("core", "core/values", "boundary", "source", "worker", "checks", "diagnosis", "grading")
 # What a wide pattern must not show to student code: answers, checks, caches and dot files.
 NOT_DATA = re.compile(r"^(recorded\.msgpack|checks\.py|test_[^/]*\.py)$|(^|/)(\.|__pycache__)")
 UNTRUSTED = (
@@ -90,6 +90,8 @@ class Assignment:
     def packages(self) -> list[str]:
         """What student code may import: the libraries, each as a whole, and modules in the data."""
         modules = [name for name in self.data if name.endswith(".py")]
+        # Other libraries are used with NumPy's arrays, so it need not be named beside them.
+        modules += ["numpy"] if self.settings.imports else []
         if "*" in self.settings.imports:
             modules += _installed() - SHOWS - {"otter", "grader"}
         return sorted({re.split("[./]", name)[0] for name in (*self.settings.imports, *modules)})
@@ -245,13 +247,18 @@ def digest(files: Iterable[Path]) -> str:
     return hashlib.sha256(b"\0".join(contents)).hexdigest()
 
 
-def load(path: Path) -> ModuleType:
-    """Import an assignment's file as part of a package, so that relative imports work in it."""
+def package_of(path: Path) -> str:
+    """The package that an assignment's file is imported in."""
     root = path.parents[1]
     package = "_course_" + hashlib.sha256(bytes(root)).hexdigest()[:12]
     sys.modules.setdefault(package, ModuleType(package)).__path__ = [str(root)]
+    return f"{package}.{path.parent.name}"
+
+
+def load(path: Path) -> ModuleType:
+    """Import an assignment's file as part of a package, so that relative imports work in it."""
     importlib.invalidate_caches()
     try:
-        return importlib.import_module(f"{package}.{path.parent.name}.{path.stem}")
+        return importlib.import_module(f"{package_of(path)}.{path.stem}")
     except Exception as error:
         raise UserError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error

@@ -128,6 +128,8 @@ class Graded(Struct):
 
     result: Result
     listing: Listing
+    # The traceback of a fault in a check or in the grader. It is for staff alone.
+    log: str = ""
 
 
 class Attention(Struct, omit_defaults=True):

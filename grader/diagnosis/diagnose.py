@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from grader.core.compare import parts
 from grader.diagnosis import catalogue, form, structure
 from grader.diagnosis.catalogue import Outcomes, Suspect
 from grader.diagnosis.finding import MIN_EVIDENCE, Cause
@@ -18,7 +19,7 @@ def diagnose(
         left = wrong.difference(*(suspect.keys for suspect in named))
         exact = [suspect.cause for suspect in named] + _relations(left, answers, suspects)
     elif cause := form.wrong_container(answers) or form.placeholder(answers):
-        exact = [cause]
+        return [cause, *crash]
     else:
         exact = (
             _in_one_branch(answers, suspects)
@@ -27,7 +28,7 @@ def diagnose(
             or _beside_one_group(answers, suspects)
         )
     if exact:
-        return list(dict.fromkeys(exact)) + crash
+        return [cause._replace(is_exact=True) for cause in dict.fromkeys(exact)] + crash
     symptoms = [cause for key in sorted(wrong) if (cause := form.symptom(key, answers))]
     return (crash or symptoms[:1]) + _scope(outcomes)
 
@@ -39,7 +40,8 @@ def _wrong_keys(answers: Outcomes) -> set[str]:
 def _is_whole(key: str, answers: Outcomes) -> bool:
     """Counts and indices agree by chance too often for anything but a match on every case."""
     want = next(iter(answers)).answers[0]
-    return np.asarray(want[key] if key else want).dtype.kind == "i"
+    value = parts(want).get(key)
+    return not isinstance(value, np.ndarray) or value.dtype.kind == "i"
 
 
 def _known_on_part(part: Outcomes, suspects: list[Suspect]) -> list[Suspect]:
@@ -72,7 +74,7 @@ def _in_one_branch(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
     }
     if len(fitting) != 1:
         return []
-    return [Cause(label, f"{text} This happens on some inputs only.") for label, text in fitting]
+    return [Cause(label, f"{text} This happens on some inputs only.") for label, text, _ in fitting]
 
 
 def _relations(keys: set[str], answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:

@@ -76,7 +76,7 @@ def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
         last = Raised(
             raised.kind, raised.text, name=raised.name if raised.kind != "NameError" else None
         )
-        label, text = explain(last, runner, veiled=False)
+        label, text, _ = explain(last, runner, veiled=False)
         cause = Cause(label, f"{start} {text}")
     return cause
 

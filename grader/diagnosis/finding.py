@@ -14,6 +14,8 @@ class Cause(NamedTuple):
 
     label: str
     text: str
+    # Whether it says exactly how the answers differ, and is no mere symptom.
+    is_exact: bool = False
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from grader.checks.trial import kind_of
 from grader.core.cases import Case
 from grader.core.compare import ABSENT, parts, same
-from grader.core.plain import Opaque
+from grader.core.values import Opaque
 from grader.diagnosis.catalogue import is_wrong
 from grader.diagnosis.finding import Cause
 

@@ -1,28 +1,41 @@
-"""One function of one submission, put through its checks."""
+"""The functions of one submission, put through their checks."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytest
 
-from grader.checks.suite import Test, is_backstop
-from grader.checks.trial import UNFORESEEN, Student, StudentError, Trial
-from grader.core.cases import Case
+from grader.checks.asserts import Mismatch
+from grader.checks.pytest_files import Outcome, PytestFiles
+from grader.checks.suite import Test
+from grader.checks.trial import UNFORESEEN, Student, StudentError, Trial, student_error
+from grader.core.cases import Case, RecordedTest
+from grader.core.compare import parts
 from grader.core.course import Assignment
-from grader.diagnosis.catalogue import Suspect
+from grader.core.errors import CheckError
+from grader.diagnosis.catalogue import Suspect, is_wrong
 from grader.diagnosis.finding import Cause
 from grader.diagnosis.form import placeholder
 from grader.worker.channel import Stopped
+from grader.worker.clock import Clock
 from grader.worker.runner import Runner
+from grader.worker.session import raised_by_student
 
 KEPT_IF_IT_CHANGES_ARGUMENTS = 0.75
-FAILS_A_CHECK = (AssertionError, pytest.fail.Exception, StudentError, Stopped, *UNFORESEEN)
+# Hidden inputs differ, and a slow method that passes the public ones must not fail on them.
+HIDDEN_TIME = 2
+VERDICTS = (AssertionError, pytest.fail.Exception, StudentError, Stopped)
+# No result of the student's makes a test's own code raise these.
+AUTHORS_ERRORS = (NameError, ImportError, SyntaxError, pytest.FixtureLookupError)
 
 
 @dataclass
 class Paper:
-    """All that is set for one function."""
+    """All that is set for one function: checks on cases, and ordinary pytest tests."""
 
     assignment: Assignment
     function: str
@@ -31,6 +44,10 @@ class Paper:
     public: list[Case]
     hidden: list[Case]
     suspects: list[Suspect]
+    pytests: list[RecordedTest] = field(default_factory=list)
+    files: PytestFiles | None = None
+    # The files that hold those tests, by whether they are hidden.
+    paths: dict[bool, list[Path]] = field(default_factory=dict)
 
     @property
     def max_score(self) -> float:
@@ -39,8 +56,11 @@ class Paper:
 
 @dataclass
 class Failed:
-    test: Test
-    case: Case
+    """`case` is None for an ordinary pytest test."""
+
+    sentence: str
+    hidden: bool
+    case: Case | None
     error: BaseException
 
 
@@ -49,47 +69,112 @@ class Exam:
 
     def __init__(self, paper: Paper, runner: Runner, veiled: bool = False):
         self.paper, self.runner, self.veiled = paper, runner, veiled
-        self.trial = Trial(paper.function, paper.assignment.parameters[paper.function], runner.call)
+        self.trial = self._new_trial()
         self.failed: dict[str, Failed] = {}
+        # Checks that gave a score of their own.
+        self.scores: dict[str, float] = {}
         self.placeholder: Cause | None = None
         self.printed = ""
-        # With right helpers lent to it, and whether all its calls to them could be answered.
-        self.second: tuple[Exam, bool] | None = None
+        # The largest share of its time limit that it used on the public checks.
+        self.time_share = 0.0
 
-    def sit(self, hidden: bool) -> None:
-        """A worker must sit every public part before any hidden one, or it could repeat secrets."""
-        cases = self.paper.hidden if hidden else self.paper.public
-        student, failures = Student(self.trial), len(self.failed)
-        for test in self.paper.tests:
-            if test.check not in self.failed and (hidden or not test.hidden):
-                self._run(test, student, cases)
+    def _new_trial(self) -> Trial:
+        function = self.paper.function
+        return Trial(function, self.paper.assignment.parameters.get(function, []), self.runner)
+
+    def sit_cases(self, hidden: bool) -> None:
+        paper, clock = self.paper, self.runner.clocks[self.paper.function]
+        cases, failures = paper.hidden if hidden else paper.public, len(self.failed)
+        tests = [test for test in paper.tests if hidden or not test.hidden]
+        if hidden and tests:
+            more = len(tests) / sum(not test.hidden for test in tests)
+            clock.renew(self.runner.seconds * HIDDEN_TIME * more)
+        for test in tests:
+            if test.check in self.failed:
+                continue
+            if test.seconds is None:
+                self._run(test, self.trial, cases)
+            else:
+                with self.runner.timed(Clock(test.seconds * (HIDDEN_TIME if hidden else 1))):
+                    self._run(test, trial := self._new_trial(), cases)
+                self.trial.take_over(trial)
         if len(self.failed) > failures and not self.trial.stop:
             outcomes = {case: self.trial.outcome(case) for case in cases}
             self.placeholder = self.placeholder or placeholder(outcomes)
-        if not hidden and not self.veiled:
-            self.printed = self.trial.printed
+        self.runner.raise_fault()
+        if not hidden:
+            self.time_share = clock.share
+            self.printed = "" if self.veiled else self.trial.printed
 
-    def _run(self, test: Test, student: Student, cases: list[Case]) -> None:
-        for case in cases:
-            if test.marker.covers(case.group):
-                try:
-                    test.run(student, case)
-                except FAILS_A_CHECK as error:
-                    if is_backstop(error):
-                        raise
-                    self.failed[test.check] = Failed(test, case, error.with_traceback(None))
-                    return
+    def _run(self, test: Test, trial: Trial, cases: list[Case]) -> None:
+        """A case that the check skips is not judged, but it has to judge one."""
+        student, skipped = Student(trial), 0
+        covered = [case for case in cases if test.marker.covers(case.group)]
+        for case in covered:
+            trial.extra.clear()
+            try:
+                test.run(student, case)
+                continue
+            except (pytest.skip.Exception, pytest.xfail.Exception):
+                if (skipped := skipped + 1) < len(covered):
+                    continue
+                error: BaseException = Mismatch("No case could be judged.")
+            except (Exception, SystemExit, pytest.fail.Exception) as caught:
+                self.runner.raise_fault()
+                error = _as_students(caught)
+                if not isinstance(error, VERDICTS) and not _comes_from(trial, case, error):
+                    raise CheckError(test.item.name) from error
+            self.failed[test.check] = Failed(
+                test.sentence, case.hidden, case, error.with_traceback(None)
+            )
+            return
+
+    def note(self, test: RecordedTest, outcome: Outcome) -> None:
+        """Take in what came of an ordinary pytest test."""
+        if not test.hidden and not self.veiled:
+            self.printed = self.printed or outcome.printed
+        if self.paper.function in outcome.changed:
+            self.trial.changed.add("")
+        error = _as_students(outcome.error or AssertionError())
+        if outcome.status == "passed":
+            if outcome.score is None or test.guards and outcome.score > 0:
+                return
+            score = min(max(outcome.score, 0), test.points) if outcome.score == outcome.score else 0
+            if score == test.points and not test.guards:
+                return
+            self.scores[test.name] = score
+            error = Mismatch(f"It earns {score:g} of {test.points:g} points.")
+        elif isinstance(error, Stopped):
+            self.trial.stop = self.trial.stop or error
+        elif isinstance(error, AUTHORS_ERRORS) and self.paper.assignment.settings.partial_credit:
+            raise CheckError(test.name) from error
+        elif not isinstance(error, StudentError):
+            error = Mismatch(explanation(error))
+        for check in test.protects(self.paper.points):
+            self.failed.setdefault(check, Failed(test.sentence, test.hidden, None, error))
+            if test.guards:
+                self.scores.pop(check, None)
+
+    @property
+    def changed(self) -> set[str]:
+        """The arguments that it changes but may not. One whose name is not known is ""."""
+        allowed = self.paper.assignment.settings.may_change
+        may = allowed if isinstance(allowed, bool) else self.paper.function in allowed
+        return set() if may else self.trial.changed
 
     @property
     def score(self) -> float:
         if self.placeholder:
             return 0.0
-        earned = sum(worth for name, worth in self.paper.points.items() if name not in self.failed)
-        return round(earned * (KEPT_IF_IT_CHANGES_ARGUMENTS if self.trial.changed else 1.0), 4)
+        earned = sum(
+            self.scores.get(name, 0) if name in self.failed else worth
+            for name, worth in self.paper.points.items()
+        )
+        return round(earned * (KEPT_IF_IT_CHANGES_ARGUMENTS if self.changed else 1.0), 4)
 
     @property
     def is_right(self) -> bool:
-        return self.score == self.paper.max_score
+        return self.score == self.paper.max_score and not self.failed
 
     @property
     def public_outcomes(self) -> dict[Case, Any]:
@@ -99,7 +184,67 @@ class Exam:
     @property
     def computes(self) -> bool:
         """Whether it returns answers that depend on its input, right or wrong."""
-        answers = (
-            isinstance(got, np.ndarray | dict | list) for got in self.public_outcomes.values()
-        )
-        return not self.placeholder and not self.trial.stop and any(answers)
+        outcomes = self.public_outcomes.values()
+        answers = any(not isinstance(got, Exception | None) for got in outcomes)
+        if not outcomes:
+            crashes = [
+                each for each in self.failed.values() if isinstance(each.error, StudentError)
+            ]
+            answers = len(crashes) < len(self.paper.points)
+        return not self.placeholder and not self.trial.stop and answers
+
+
+def sit(exams: Collection[Exam], sides: Collection[bool] = (False, True)) -> None:
+    """Exams that share a worker sit all public checks before any hidden one, or it could repeat secrets."""
+    for hidden in sides:
+        for exam in exams:
+            exam.sit_cases(hidden)
+        owners = {test.key: exam for exam in exams for test in exam.paper.pytests}
+        tests = {
+            test.key: test for exam in exams for test in exam.paper.pytests if test.hidden == hidden
+        }
+        if not tests:
+            continue
+        first = next(iter(exams))
+        assert first.paper.files is not None
+        seconds = first.runner.seconds * (HIDDEN_TIME if hidden else 1)
+        for outcome in first.paper.files.run(
+            first.runner, first.paper.paths[hidden], seconds, tests
+        ):
+            exam = owners[outcome.key]
+            exam.note(tests[outcome.key], outcome)
+            if not hidden:
+                exam.time_share = max(exam.time_share, outcome.time_share)
+
+
+def _as_students(error: BaseException) -> BaseException:
+    raised = raised_by_student(error)
+    return student_error(raised) if raised else error
+
+
+def _comes_from(trial: Trial, case: Case, error: BaseException) -> bool:
+    """Whether a wrong answer can be why a check's own code raised. If not, the check is at fault."""
+    if not isinstance(error, UNFORESEEN):
+        return False
+    return is_wrong(trial.outcome(case), case) or any(
+        _form(each) != _form(case.answers[0]) for each in trial.extra
+    )
+
+
+def _form(value: Any) -> dict[str, Any]:
+    return {
+        key: (each.ndim, bool(np.isfinite(each).all()))
+        if isinstance(each, np.ndarray)
+        else type(each)
+        for key, each in parts(value).items()
+    }
+
+
+def explanation(error: BaseException) -> str:
+    """pytest's own, without the addresses that would differ from run to run."""
+    if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
+        return f"The test did not run to its end: {error}"
+    text = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error)[:5000]).strip()
+    return (
+        text if isinstance(error, VERDICTS) else f"The test raises {type(error).__name__}: {text}"
+    )

@@ -1,31 +1,31 @@
 """Grades one submission after another, with everything that they share prepared once."""
 
 import contextlib
+import traceback
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Self
 
-from grader.checks.suite import Suite
-from grader.checks.trial import Student, Trial
 from grader.core.cases import read_recording
-from grader.core.course import load
-from grader.core.errors import NotASubmission, UserError
-from grader.core.record import FunctionResult, Graded, Listing, Result, Submission
-from grader.diagnosis.catalogue import Suspect
-from grader.grading.exam import Exam, Paper
+from grader.core.errors import CheckError, NotASubmission, UserError
+from grader.core.record import Graded, Listing, Result, Submission
+from grader.grading.choice import Functions, grade_answer
+from grader.grading.exam import Exam, sit
 from grader.grading.helpers import Lender
-from grader.grading.reference import draw_cases, sources
+from grader.grading.papers import draw_hidden_cases, set_papers
+from grader.grading.reference import sources
 from grader.grading.setup import Setup
-from grader.grading.verdict import unanswered
-from grader.source.identify import read_answer
+from grader.grading.solution import runner_for
+from grader.grading.verdict import time_note, unanswered
 from grader.source.program import Program
-from grader.worker.interpreter import Interpreter
-from grader.worker.runner import Runner
-from grader.worker.sandbox import Sandbox
+from grader.worker.channel import WorkerLost
+from grader.worker.sandbox import Sandbox, SandboxError
 
 __all__ = ["Grader", "Setup"]
 
-Functions = dict[str, FunctionResult]
+# How often a submission is started, if its worker is killed from outside each time.
+TRIES = 3
 
 
 class Grader:
@@ -37,21 +37,8 @@ class Grader:
             raise UserError(
                 f"solutions/{assignment.name} has changed: run `grader build {assignment.name}`."
             )
-        self._suite = Suite(assignment, hidden=is_staff)
-        self._lender = Lender(assignment, recording.helper_calls, is_staff, self.sandbox)
-        self.checks = self._suite.checks
-        self.papers: dict[str, Paper] = {}
-        for name in assignment.settings.functions:
-            public = [case for case in recording.cases if case.function == name]
-            self.papers[name] = Paper(
-                assignment,
-                name,
-                {check.name: check.points for check in self.checks if check.function == name},
-                [test for test in self._suite.tests if test.marker.function == name],
-                public,
-                [],
-                [Suspect(each, public) for each in recording.mistakes if each.function == name],
-            )
+        self.papers, self.checks = set_papers(assignment, recording, is_staff, self.sandbox)
+        self._lender = Lender(assignment, recording, is_staff, self.sandbox)
         self.max_score = round(sum(paper.max_score for paper in self.papers.values()), 4)
         if setup.seed is not None:
             self.reseed(setup.seed)
@@ -63,25 +50,7 @@ class Grader:
         self.sandbox.close()
 
     def reseed(self, seed: int) -> None:
-        """Draw the hidden cases, and refuse to go on if the solution itself would fail them."""
-        assignment = self.setup.assignment
-        cases = draw_cases(assignment, seed)
-        solution = Interpreter(assignment.packages)
-        solution.names.update(vars(load(assignment.private("solution.py"))))
-        for name, paper in self.papers.items():
-            paper.hidden = [case for case in cases if case.function == name]
-            student = Student(Trial(name, assignment.parameters[name], solution.call))
-            for test in paper.tests:
-                covered = [c for c in paper.public + paper.hidden if test.marker.covers(c.group)]
-                try:
-                    assert covered, "It has no cases."
-                    with self._suite.backstop(), warnings.catch_warnings(action="ignore"):
-                        for case in covered:
-                            test.run(student, case)
-                except Exception as error:
-                    raise UserError(
-                        f"The solution fails {test.item.name} with seed {seed}: {error!r}"
-                    ) from error
+        draw_hidden_cases(self.setup.assignment, self.papers, seed)
 
     def grade(self, submission: Submission, only: Sequence[str] = ()) -> Graded:
         """`only` narrows the result to some functions. A fault of ours is never a zero."""
@@ -89,40 +58,56 @@ class Grader:
             raise UserError(
                 f"There is no function {unknown[0]}. Choose from: {', '.join(self.papers)}."
             )
-        result = Result(submission.student, "needs attention", None, self.max_score, {})
-        listing = Listing()
-        try:
-            result.file, program = read_answer(submission, self.setup.assignment)
-            listing, names = program.listing, list(only) or list(self.papers)
-            with self._suite.backstop(), warnings.catch_warnings(action="ignore"):
-                result.functions, result.notes = self._grade(program, names), program.notes
-        except NotASubmission as error:
-            result.problem = str(error)
-        except Exception as error:
-            self.sandbox.close()
-            result.problem = f"The grader failed on this file ({type(error).__name__})."
-            if isinstance(error, OSError):
-                result.problem += f" {error}"
-        else:
-            result.status = "graded"
-            result.score = _total(result.functions)
-            result.max_score = round(sum(each.max_score for each in result.functions.values()), 4)
-        return Graded(result, listing)
-
-    def _grade(self, program: Program, names: list[str]) -> Functions:
-        attempted = program.attempted()
-        wanted = set(names).union(
-            *(program.functions[name].uses for name in attempted if name in names)
+        failed = Graded(
+            Result(submission.student, "needs attention", None, self.max_score, {}), Listing()
         )
-        seconds = self.setup.assignment.settings.seconds
-        with contextlib.closing(Runner(self.sandbox, program, seconds)) as runner:
-            exams = {name: Exam(self.papers[name], runner) for name in attempted if name in wanted}
-            for hidden in (False, True):
-                for exam in exams.values():
-                    exam.sit(hidden)
-        results = {name: self._lender.judge(exams[name], exams) for name in names if name in exams}
+        for _ in range(TRIES):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    return self._grade(submission, list(only) or list(self.papers))
+            except NotASubmission as error:
+                failed.result.problem = str(error)
+            except Exception as error:
+                self.sandbox.close()
+                failed.result.problem, failed.log = _fault(error), traceback.format_exc()
+                if isinstance(error, WorkerLost | SandboxError):
+                    continue
+            break
+        return failed
+
+    def _grade(self, submission: Submission, names: list[str]) -> Graded:
+        grade = partial(self._grade_program, names)
+        file, program, functions = grade_answer(submission, self.setup.assignment, grade)
+        score = round(sum(each.score for each in functions.values()), 4)
+        max_score = round(sum(each.max_score for each in functions.values()), 4)
+        result = Result(submission.student, "graded", score, max_score, functions)
+        result.file, result.notes = file, program.notes
+        return Graded(result, program.listing)
+
+    def _grade_program(self, names: list[str], program: Program) -> Functions:
+        assignment = self.setup.assignment
+        # A part that is no name in the code is always tried.
+        untried = set(assignment.settings.functions) - set(program.attempted())
+        wanted = {
+            *names,
+            *(each for name in names for t in self.papers[name].pytests for each in t.uses),
+        }
+        wanted = wanted.union(
+            *(program.functions[name].uses for name in wanted & program.functions.keys())
+        )
+        with contextlib.closing(runner_for(assignment, self.sandbox, program)) as runner:
+            papers = {name: each for name, each in self.papers.items() if name in wanted - untried}
+            exams = {name: Exam(paper, runner) for name, paper in papers.items()}
+            sit(exams.values())
+        if self.setup.seed is None:
+            program.notes += filter(None, map(time_note, exams.values()))
+        results = self._lender.judge(exams, names)
         return {name: results.get(name) or unanswered(self.papers[name], program) for name in names}
 
 
-def _total(functions: Functions) -> float:
-    return round(sum(each.score for each in functions.values()), 4)
+def _fault(error: Exception) -> str:
+    if isinstance(error, CheckError):
+        kind = type(error.__cause__).__name__
+        return f"The check {error} has an error of its own ({kind}), which its author has to fix."
+    detail = f" {error}" if isinstance(error, OSError) else ""
+    return f"The grader failed on this file ({type(error).__name__}).{detail}"

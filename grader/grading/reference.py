@@ -11,26 +11,33 @@ from typing import Any
 
 import numpy as np
 
-from grader.core import draws, plain
+from grader.core import draws, plain, values
 from grader.core.cases import Case, Group, read_recording
 from grader.core.compare import agree, parts
 from grader.core.course import Assignment, digest, load
 from grader.core.errors import UserError
 from grader.core.numpy_releases import even_out_numpy
-
-MAX_BYTES = 1 << 24
+from grader.worker.copies import copy_of
 
 
 def sources(assignment: Assignment) -> str:
     """A digest of the staff files that the recording is made from."""
     folder = assignment.private("")
     own = [folder / name for name in ("solution.py", "cases.py", "mistakes.toml")]
-    return digest([*own, *sorted(folder.glob("methods/*.py")), *sorted(folder.parent.glob("*.py"))])
+    return digest(
+        [
+            *filter(Path.exists, own),
+            *sorted(folder.glob("methods/*.py")),
+            *sorted(folder.parent.glob("*.py")),
+        ]
+    )
 
 
 def draw_cases(assignment: Assignment, seed: int | None) -> list[Case]:
     """The hidden cases for a seed, or with None the public ones."""
     even_out_numpy()
+    if not assignment.private("cases.py").exists():
+        return []
     groups = vars(load(assignment.private("cases.py")))
     solution = load(assignment.private("solution.py"))
     public = [] if seed is None else read_recording(assignment).cases
@@ -97,10 +104,13 @@ def _draw_group(
         raise UserError(f"cases.py: {name} has to yield tuples, such as `yield (x,)`.")
     cases = []
     for number, args in enumerate(drawn, 1):
-        args = tuple(draws.taped(a) if isinstance(a, np.random.Generator) else a for a in args)
+        args = tuple(
+            draws.taped(a) if isinstance(a, np.random.Generator) else plain.as_argument(a)
+            for a in args
+        )
         with _blamed_on(f"cases.py: {name}, as arguments of {function}"):
             names = assignment.parameters[function][: len(args)]
-            packed = dict(zip(names, map(plain.encode, args), strict=True))
+            packed = dict(zip(names, map(values.encode, args), strict=True))
         case = Case(function, name, number, about, packed, [], group.signless, group.loose)
         with _blamed_on(f"solution.py: {function} on the case {case.name} of cases.py"):
             case.answers = answers(getattr(solution, function), case)
@@ -127,7 +137,7 @@ def answers(function: Callable[..., Any], case: Case) -> list[Any]:
 
 
 def as_plain(value: Any) -> Any:
-    return plain.decode(plain.encode(plain.flatten(value, MAX_BYTES)))
+    return plain.flatten(values.decode(copy_of(value)))
 
 
 def _by_columns(arg: Any) -> Any:

@@ -25,7 +25,7 @@ class Setup:
     user: str | None = None
     megabytes: int | None = None
 
-    def sandbox(self, reply_bytes: int = 1 << 20) -> Sandbox:
+    def sandbox(self) -> Sandbox:
         assignment = self.assignment
         folders = [folder.parent for folder in (assignment.public, assignment.staff) if folder]
         secrets = [*self.secrets, *folders, *(folder.parent for folder in folders), ENGINE]
@@ -36,7 +36,6 @@ class Setup:
         config = WorkerConfig(
             assignment.packages,
             self.megabytes or assignment.settings.megabytes,
-            reply_bytes,
             [str(path.resolve()) for path in secrets],
             self.user,
             [*assignment.libraries, *_imported_by(assignment.starter, packages)],

@@ -16,6 +16,7 @@ from grader.grading.exam import Exam, Failed, Paper
 from grader.source.program import Program
 from grader.worker.channel import Stopped
 
+NEAR_THE_LIMIT = 0.5
 CHANGED = Failure(
     "arguments", "It leaves its arguments unchanged.", "This costs a quarter of its score."
 )
@@ -44,6 +45,16 @@ def unanswered(paper: Paper, program: Program) -> FunctionResult:
     return result
 
 
+def time_note(exam: Exam) -> str | None:
+    """For a student's own check only, since what staff store must not depend on the clock."""
+    if exam.time_share < NEAR_THE_LIMIT or exam.trial.stop:
+        return None
+    return (
+        f"`{exam.paper.function}` is near its time limit: it used {exam.time_share:.0%} of it. "
+        "Make it faster, or it may time out on a slower machine."
+    )
+
+
 def verdict(exam: Exam, causes: list[Cause]) -> FunctionResult:
     return FunctionResult(
         exam.score,
@@ -63,21 +74,22 @@ def failures(exam: Exam) -> list[Failure]:
     found = [
         Failure(
             check,
-            each.test.sentence,
+            each.sentence,
             _observed(exam, each),
-            None if each.case.hidden else each.case.name,
+            each.case.name if each.case and not each.hidden else None,
         )
         for check, each in exam.failed.items()
     ]
-    return [*found, CHANGED] if exam.trial.changed else found
+    return [*found, CHANGED] if exam.changed else found
 
 
 def causes(exam: Exam, blame_values: bool = True) -> list[Cause]:
     """Without `blame_values`, a wrong helper may be behind the numbers, so they are not read."""
     found = _why_it_fails(exam, blame_values) if exam.failed else []
-    if exam.trial.changed:
-        names = " and ".join(f"`{name}`" for name in sorted(exam.trial.changed))
-        text = f"It changes its argument {names} in place. Work on a copy."
+    if exam.changed:
+        names = " and ".join(f"`{name}`" for name in sorted(exam.changed) if name)
+        which = f"its argument {names}" if names else "an argument"
+        text = f"It changes {which} in place. Work on a copy."
         found.append(Cause("changes an argument", text))
     return found
 
@@ -88,14 +100,18 @@ def _why_it_fails(exam: Exam, blame_values: bool) -> list[Cause]:
     paper, crash, rejected = exam.paper, [], False
     if first := _first_crash(exam):
         raised = first[1].raised
-        crash = [errors.explain(raised, exam.runner, exam.veiled or first[0].case.hidden)]
+        crash = [errors.explain(raised, exam.runner, exam.veiled or first[0].hidden)]
         rejected = raised.kind == "TypeError" and raised.line is None
-    if cause := errors.wrong_signature(paper.function, exam.runner, paper.assignment, rejected):
+    is_function = paper.function in paper.assignment.parameters and _span(exam)
+    rejected &= bool(first and first[0].case)
+    if is_function and (
+        cause := errors.wrong_signature(paper.function, exam.runner, paper.assignment, rejected)
+    ):
         return [cause]
     if not blame_values:
-        start, end = _span(exam)
+        start, end = _span(exam) or (0, 0)
         return crash if start <= (_line(exam) or start) <= end else []
-    if all(each.case.hidden for each in exam.failed.values()):
+    if all(each.hidden or not each.case for each in exam.failed.values()):
         return crash or ([ONLY_PUBLIC] if exam.placeholder else _told_by_checks(exam))
     if exam.trial.draws is False and not crash:
         return [NO_DRAWS]
@@ -114,8 +130,10 @@ def _first_crash(exam: Exam) -> tuple[Failed, StudentError] | None:
     )
 
 
-def _span(exam: Exam) -> tuple[int, int]:
-    return exam.runner.program.functions[exam.paper.function].span
+def _span(exam: Exam) -> tuple[int, int] | None:
+    """None for a part that is no name in the code."""
+    found = exam.runner.program.functions.get(exam.paper.function)
+    return found.span if found else None
 
 
 def _line(exam: Exam) -> int | None:
@@ -124,25 +142,28 @@ def _line(exam: Exam) -> int | None:
 
 
 def _observed(exam: Exam, failed: Failed) -> str:
-    error, is_secret = failed.error, failed.case.hidden or exam.veiled
+    error, is_secret = failed.error, failed.hidden or exam.veiled
     if isinstance(error, Stopped):
         return str(error)
     if isinstance(error, StudentError):
         if is_secret:
             return "It raises an exception."
         return errors.explain(error.raised, exam.runner, veiled=False).text
-    if failed.case.hidden:
-        return "It holds on the public cases, but not on other inputs."
+    if failed.hidden:
+        return (
+            "It holds on the public cases, but not on other inputs." if failed.case else "It fails."
+        )
     if exam.veiled:
         return "This fails even with right answers from the functions that it calls."
     if isinstance(error, UNFORESEEN):
         return "The result does not have the form that the handout asks for."
-    return str(error)[:400] or "This does not hold."
+    return str(error)[: 400 if failed.case else 1500] or "This does not hold."
 
 
 def _behaviour(exam: Exam) -> str:
     """Equal for functions that fail the same checks and give the same rounded answers."""
     seen: list[Any] = list(exam.failed)
+    seen += [str(each.error) for each in exam.failed.values() if not each.case and not each.hidden]
     for case, got in exam.public_outcomes.items():
         for key in parts(case.answers[0]).keys() - set(case.loose):
             if isinstance(value := part(got, key, case), np.ndarray):

@@ -66,7 +66,7 @@ def step_into(submission: Submission, assignment: Assignment, case: Case, raises
     """Open pdb where the function raises, or else at its first line."""
     import pdb
 
-    function = InProcess(submission, assignment).interpreter.function(case.function)
+    function = InProcess(submission, assignment).interpreter.lookup(case.function)
     try:
         function(*case.args) if raises else pdb.runcall(function, *case.args)
     except Exception as error:
@@ -85,7 +85,7 @@ def public_tests(name: str, beside: str) -> dict[str, Any]:
     @pytest.fixture
     def student(case: Case) -> Student:
         return Student(
-            Trial(case.function, assignment.parameters[case.function], work().interpreter.call)
+            Trial(case.function, assignment.parameters[case.function], work().interpreter)
         )
 
     def adopt(test: Callable[..., None]) -> Any:

@@ -62,7 +62,7 @@ class Lab:
         def call(*args: Any, **kwargs: Any) -> Any:
             runner = self._runner(assignment)
             try:
-                return Trial(name, assignment.parameters[name], runner.call)(*args, **kwargs)
+                return Trial(name, assignment.parameters[name], runner)(*args, **kwargs)
             except StudentError as error:
                 text = explain(error.raised, runner, veiled=False).text
             except (Stopped, Mismatch) as error:
@@ -134,7 +134,7 @@ class Lab:
         key = (threading.get_ident(), assignment.name)
         if key not in self._runners:
             setup = Setup(assignment, None, confine.available(), megabytes=MEGABYTES)
-            sandbox = self._cleanup.enter_context(contextlib.closing(setup.sandbox(1 << 28)))
+            sandbox = self._cleanup.enter_context(contextlib.closing(setup.sandbox()))
             seconds = FULL_SECONDS if self.full else QUICK_SECONDS
             runner = Runner(sandbox, self._programs[assignment.name], seconds)
             self._runners[key] = self._cleanup.enter_context(contextlib.closing(runner))

@@ -20,6 +20,7 @@ project.version = "{version}"
 project.requires-python = ">=3.11"
 project.dependencies = {needs}
 project.scripts.grader = "grader.cli:main"
+project.entry-points.pytest11.eigengrade = "grader.pytest_plugin"
 """
 
 

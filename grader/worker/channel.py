@@ -1,8 +1,8 @@
 """The grader's end of the line to one worker. Deadlines and limits are enforced from here."""
 
-import os
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,13 +10,17 @@ from pathlib import Path
 
 import msgspec
 
+from grader.boundary.table import MAX_BYTES
 from grader.worker.protocol import HEADER, Reply, frame
 from grader.worker.scratch import is_too_full
 
-TICK = 0.02
-# A wait shorter than a tick may be the machine's doing, but many of them must not add up for ever.
-SHORT_WAIT_SHARE = 0.25
+TICK = 0.005
+# Room in a reply for what was printed.
+SLACK_BYTES = 9 << 20
 GARBLED = "It wrote to the grader's connection, or returned something that cannot be sent."
+# A confined worker cannot send signals, so these come from the machine or its users.
+FROM_OUTSIDE = {getattr(signal, name, 0) for name in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")}
+PF_EXITING = 4
 
 _decode = msgspec.msgpack.Decoder(Reply).decode
 
@@ -29,6 +33,10 @@ class Stopped(Exception):
         self.label = label
 
 
+class WorkerLost(OSError):
+    """The worker was killed from outside, through no fault of the submission's."""
+
+
 @dataclass
 class Budget:
     """Seconds that student code may still compute or sleep. Waiting for a free core is free."""
@@ -37,20 +45,19 @@ class Budget:
 
 
 class Channel:
-    def __init__(
-        self, line: socket.socket, pid: int, scratch: str, max_bytes: int, end: Callable[[], int]
-    ):
+    def __init__(self, line: socket.socket, pid: int, scratch: str, end: Callable[[], int]):
         line.settimeout(TICK)
-        self._line, self._pid = line, pid
+        self._line, self._pid, self._end = line, pid, end
         # The worker's current folder, and the only one that it may write to.
         self.scratch = scratch
-        self._max_bytes, self._end = max_bytes, end
         self.is_open = True
+        self._computed = self._clock()
 
-    def exchange(self, request: object, budget: Budget) -> Reply:
+    def exchange(self, request: object, budget: Budget, max_bytes: int = MAX_BYTES) -> Reply:
         """Send a request, if any, and wait for the reply. On `Stopped` the worker has been ended."""
         try:
-            reply = _decode(self._converse(b"" if request is None else frame(request), budget))
+            data = b"" if request is None else frame(request)
+            reply = _decode(self._converse(data, budget, max_bytes + SLACK_BYTES))
             self._inspect_scratch()
             return reply
         except Stopped:
@@ -58,9 +65,9 @@ class Channel:
             raise
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             self.close()
-            raise Stopped("garbled reply", GARBLED) from None
+            raise garbled() from None
         except (EOFError, ConnectionError):
-            raise _ended(self.close()) from None
+            raise self._why_it_ended() from None
 
     def close(self) -> int:
         if not self.is_open:
@@ -71,11 +78,13 @@ class Channel:
         finally:
             self._line.close()
 
-    def _converse(self, request: bytes, budget: Budget) -> bytearray:
+    def _converse(self, request: bytes | bytearray, budget: Budget, max_bytes: int) -> memoryview:
         unsent, received = memoryview(request), bytearray()
-        ticked, computed = time.monotonic(), None
+        ticked = time.monotonic()
         if budget.seconds <= 0:
             raise timed_out()
+        if sys.platform != "linux":
+            self._computed = ticked
         while True:
             try:
                 if unsent:
@@ -85,37 +94,61 @@ class Channel:
                 else:
                     raise EOFError
             except TimeoutError:
-                pass
+                if self._status()[0] != b"R" and sys.platform == "linux":
+                    budget.seconds -= TICK
             if len(received) >= HEADER:
                 size = int.from_bytes(received[:HEADER])
-                if size > self._max_bytes or len(received) > HEADER + size:
-                    raise Stopped("garbled reply", GARBLED)
+                if size > max_bytes or len(received) > HEADER + size:
+                    raise garbled()
                 if len(received) == HEADER + size:
-                    budget.seconds -= SHORT_WAIT_SHARE * min(time.monotonic() - ticked, TICK)
-                    del received[:HEADER]
-                    return received
-            if (waited := time.monotonic() - ticked) >= TICK:
-                ticked += waited
-                computed = self._charge(budget, waited, computed)
+                    self._charge(budget)
+                    return memoryview(received)[HEADER:]
+            if (now := time.monotonic()) - ticked >= TICK:
+                ticked = now
+                self._charge(budget)
                 self._inspect_scratch()
 
-    def _charge(self, budget: Budget, waited: float, before: float | None) -> float | None:
-        """Charge for the last tick, and return the CPU time so far where the system tells it."""
-        try:
-            status = Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
-            computed = (int(status[11]) + int(status[12])) / os.sysconf("SC_CLK_TCK")
-            asleep = 0 if status[0] == b"R" else min(waited, 2 * TICK)
-            budget.seconds -= max(0 if before is None else computed - before, asleep)
-        except OSError:
-            computed = None
-            budget.seconds -= waited
+    def _charge(self, budget: Budget) -> None:
+        before, self._computed = self._computed, self._clock()
+        budget.seconds -= max(self._computed - before, 0)
         if budget.seconds <= 0:
             raise timed_out()
-        return computed
+
+    def _clock(self) -> float:
+        """The worker's CPU time where the system tells it, and else the time on the wall."""
+        if sys.platform != "linux":
+            return time.monotonic()
+        try:
+            return time.clock_gettime(~self._pid << 3 | 2)
+        except OSError:
+            return 0.0
+
+    def _status(self) -> list[bytes]:
+        """The fields of /proc/PID/stat, from the state on. `X` is a process that is gone."""
+        try:
+            return Path(f"/proc/{self._pid}/stat").read_bytes().rpartition(b")")[2].split()
+        except OSError:
+            return [b"X"]
 
     def _inspect_scratch(self) -> None:
         if is_too_full(self.scratch):
             raise Stopped("writes too much", "It wrote too much to disk and was stopped.")
+
+    def _why_it_ended(self) -> Exception:
+        status = self._status()
+        is_alive = status[0] not in b"XZ" and not int(status[6]) & PF_EXITING
+        code = self.close()
+        if code >= 0:
+            return Stopped(
+                "exits", "It ended the Python process (an exit call) instead of returning."
+            )
+        if -code not in FROM_OUTSIDE:
+            return Stopped(
+                "crashes", "It crashed the Python process (a segmentation fault or the like)."
+            )
+        if is_alive:
+            return Stopped("closes the connection", "It closed the grader's connection.")
+        return WorkerLost("A worker was killed from outside, perhaps for lack of memory.")
 
 
 def timed_out() -> Stopped:
@@ -123,9 +156,5 @@ def timed_out() -> Stopped:
     return Stopped("timed out", text)
 
 
-def _ended(status: int) -> Stopped:
-    if status >= 0:
-        return Stopped("exits", "It ended the Python process (an exit call) instead of returning.")
-    if -status == getattr(signal, "SIGKILL", None):
-        return Stopped("killed", "It closed the grader's connection, or the system ended it.")
-    return Stopped("crashes", "It crashed the Python process (a segmentation fault or the like).")
+def garbled() -> Stopped:
+    return Stopped("garbled reply", GARBLED)

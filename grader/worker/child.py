@@ -1,39 +1,54 @@
 """The worker's side of the protocol. It runs in the same process as the student's code."""
 
-import inspect
+import builtins
 import io
 import marshal
 import os
 import random
 import sys
+import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import msgspec
 
-from grader.core import plain
+from grader.boundary.confined import StudentSide
+from grader.boundary.peer import RAISE, Broken, Turn
+from grader.core.values import kinds
+from grader.worker import standins
 from grader.worker.config import WorkerConfig
+from grader.worker.intercept import intercept
 from grader.worker.interpreter import Interpreter, describe
-from grader.worker.protocol import HEADER, Call, Reply, Run, frame
+from grader.worker.protocol import HEADER, Reply, Request, Run, frame
 
-MAX_PRINTED = 1000
-_decode = msgspec.msgpack.Decoder(Run | Call).decode
+# In characters: for a test, which may compare it, and for feedback alone.
+MAX_PRINTED, MAX_SHOWN = 1_000_000, 1000
+MAX_WARNINGS = 100
+_decode = msgspec.msgpack.Decoder(Request).decode
 
 
 class Printed(io.TextIOBase):
     """Keeps the start of what is written, and drops the rest."""
 
-    text = ""
+    limit = MAX_SHOWN
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._length = 0
 
     def write(self, text: str) -> int:
-        if len(self.text) <= MAX_PRINTED:
-            self.text += text[: MAX_PRINTED + 1]
+        if self._length <= self.limit:
+            self._pieces.append(text[: self.limit + 1])
+            self._length += len(text)
         return len(text)
 
     def take(self) -> str:
-        text, self.text = self.text, ""
-        if len(text) > MAX_PRINTED:
-            text = text[:MAX_PRINTED] + "\n[It printed too much: the rest is dropped.]"
+        if not self._pieces:
+            return ""
+        text, self._pieces, self._length = "".join(self._pieces), [], 0
+        if len(text) > self.limit:
+            text = text[: self.limit] + "\n[It printed too much: the rest is dropped.]"
         return text.encode(errors="replace").decode()
 
 
@@ -41,50 +56,86 @@ class Child:
     """The server makes one and never uses it, so each worker that it forks has a fresh copy."""
 
     def __init__(self, config: WorkerConfig):
-        self._interpreter = Interpreter(config.imports, config.reply_bytes)
+        kinds.read_ahead()
+        self._interpreter = Interpreter(config.imports)
         self._filename = ""
+        self._stdout, self._stderr = Printed(), Printed()
+        self._warned = 0
+        requests: dict[str, Callable[..., Any]] = {
+            "get": self._interpreter.lookup,
+            "set": self._interpreter.names.__setitem__,
+            "delete": self._interpreter.names.__delitem__,
+            "names": lambda: tuple(self._interpreter.names),
+            "nothing": lambda: None,
+            "patch": self._patch,
+            "intercept": partial(intercept, self._interpreter.names),
+        }
+        self._peer = StudentSide(self._ask_tests, requests, standins.refuse)
+        self._unpatched: dict[str, Any] = {}
 
     def serve(self, incoming: int, outgoing: int) -> NoReturn:
         self._incoming, self._outgoing = incoming, outgoing
-        printed = Printed()
         sys.stdin = io.StringIO()
         random.seed(0)
-        reply = Reply()
+        self._answer_until_answered(Reply())
+        os._exit(1)
+
+    def _answer_until_answered(self, reply: Reply) -> Turn:
+        """Send a reply and handle requests, until the grader answers one of the worker's own."""
         while True:
             request = self._exchange(reply)
-            sys.stdout = sys.stderr = printed
+            if isinstance(request, Turn) and not request.is_request:
+                return request
+            streams = sys.stdout, sys.stderr
+            sys.stdout, sys.stderr = self._stdout, self._stderr
             try:
                 reply = self._handle(request)
+            except Broken as error:
+                reply = Reply(broken=str(error))
             except BaseException as error:
-                if isinstance(error, MemoryError):
-                    self._interpreter.names.clear()
-                reply = Reply(raised=describe(error, self._filename))
-            reply.printed = printed.take()
+                reply = Reply(raised=self._describe(error))
+            sys.stdout, sys.stderr = streams
 
-    def _handle(self, request: Run | Call) -> Reply:
+    def _handle(self, request: Request) -> Reply:
         if isinstance(request, Run):
             code = marshal.loads(request.code)
             self._filename = code.co_filename
             self._interpreter.run(code)
             return Reply()
-        names = self._interpreter.names
-        own = {name: names[name] for name in request.borrowed}
-        names.update({name: self._borrow(name, function) for name, function in own.items()})
-        try:
-            return self._interpreter.call(request.function, request.args)
-        finally:
-            names.update(own)
+        if not isinstance(request, Turn):
+            return self._interpreter.call(request.function, request.args, request.max_bytes)
+        Printed.limit, self._warned = MAX_PRINTED, 0
+        with warnings.catch_warnings(action="always"):
+            warnings.showwarning = self._pass_on_warning
+            turn = self._peer.serve(request)
+        error, self._peer.last_error = self._peer.last_error, None
+        is_raised = error is not None and turn.operation == RAISE
+        return Reply(turn=turn, raised=self._describe(error) if is_raised else None)
 
-    def _borrow(self, name: str, own: Callable[..., Any]) -> Callable[..., Any]:
-        def borrowed(*args: Any, **kwargs: Any) -> Any:
-            args = inspect.signature(own).bind(*args, **kwargs).args if kwargs else args
-            packed = self._interpreter.pack(dict(zip(map(str, range(len(args))), args)))
-            answer = self._exchange(Reply(packed, asks=name))
-            return plain.decode(answer.args[0]) if answer.args else own(*args)
+    def _describe(self, error: Any) -> Any:
+        if isinstance(error, MemoryError):
+            self._interpreter.names.clear()
+        return describe(error, self._filename)
 
-        return borrowed
+    def _ask_tests(self, turn: Turn) -> Turn:
+        return self._answer_until_answered(Reply(turn=turn))
+
+    def _pass_on_warning(self, message: Any, category: Any, *args: Any, **kwargs: Any) -> None:
+        self._warned += 1
+        if self._warned <= MAX_WARNINGS:
+            self._peer.ask("warn", category, str(message))
+
+    def _patch(self, replacements: tuple[tuple[str, Any], ...]) -> None:
+        """Follow a test that has patched `input`, `print`, `open` or `sys.stdin`."""
+        own = self._interpreter.names["__builtins__"]
+        for name, value in (self._unpatched | dict(replacements)).items():
+            holders = [vars(sys)] if name == "stdin" else [own, vars(builtins)]
+            self._unpatched.setdefault(name, holders[0][name])
+            for holder in holders:
+                holder[name] = value
 
     def _exchange(self, reply: Reply) -> Any:
+        reply.printed, reply.stderr = self._stdout.take(), self._stderr.take()
         data = memoryview(frame(reply))
         while data:
             data = data[os.write(self._outgoing, data) :]

@@ -9,7 +9,6 @@ class WorkerConfig(msgspec.Struct, frozen=True):
     # The packages that student code may import. "*" is any that is installed.
     imports: list[str]
     megabytes: int
-    reply_bytes: int = 1 << 20
     secrets: list[str] = []
     # Without confinement: the account that a worker started by root changes to.
     user: str | None = None

@@ -2,15 +2,13 @@
 
 import builtins
 import sys
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from types import CodeType, ModuleType
 from typing import Any
 
-import numpy as np
-
-from grader.core import draws, plain
+from grader.boundary.table import MAX_BYTES
 from grader.worker import standins
+from grader.worker.copies import call_on_copies
 from grader.worker.protocol import Raised, Reply
 
 # What `from pylab import *` gives besides plotting. It leaves Python's own max, min and so on.
@@ -27,7 +25,7 @@ def __getattr__(name):
 
 
 class Interpreter:
-    def __init__(self, imports: Iterable[str], reply_bytes: int = 1 << 20):
+    def __init__(self, imports: Iterable[str]):
         self._allowed = {*imports, *sys.stdlib_module_names}
         # The course's modules and the student's other files, which are not on the disk here.
         self._modules: dict[str, ModuleType] = {}
@@ -45,7 +43,6 @@ class Interpreter:
         }
         self._main = self._new_module("submission")
         self.names: dict[str, Any] = vars(self._main)
-        self._reply_bytes = reply_bytes
 
     def run(self, code: CodeType) -> None:
         """Run one step, in the module that its code is named after."""
@@ -104,33 +101,13 @@ class Interpreter:
             return __import__(name, *args, **kwargs)
         return standins.library(package)
 
-    def function(self, name: str) -> Callable[..., Any]:
+    def lookup(self, name: str) -> Any:
         if name not in self.names:
             raise NameError(f"name {name!r} is not defined", name=name)
-        return self.names[name]  # type: ignore[no-any-return]
+        return self.names[name]
 
-    def call(self, function: str, packed: list[bytes]) -> Reply:
-        args = [plain.decode(value) for value in packed]
-        # One function's taste in warnings must not fail another.
-        with np.errstate(), warnings.catch_warnings():
-            answer = self.function(function)(*args)
-        for value in [answer, *(answer.values() if isinstance(answer, dict) else [])]:
-            standins.refuse(value)
-        reply = Reply(self.pack(answer))
-        for position, value in enumerate(args):
-            if isinstance(value, np.random.Generator):
-                # Spawning children uses a generator too, and the next ones have to differ.
-                value.random(getattr(value.bit_generator.seed_seq, "n_children_spawned", 0))
-                reply.generators[position] = draws.save(value)[:32]
-            elif not isinstance(value, int | float) and not _is_still(value, packed[position]):
-                reply.changed.append(position)
-        return reply
-
-    def pack(self, value: Any) -> bytes:
-        packed = plain.encode(plain.flatten(value, self._reply_bytes // 4))
-        if len(packed) > self._reply_bytes - 10_000:
-            return plain.encode(plain.Opaque(f"{len(packed):,} bytes of data, which is too large"))
-        return packed
+    def call(self, function: str, args: list[bytes], max_bytes: int = MAX_BYTES) -> Reply:
+        return call_on_copies(self.lookup(function), args, max_bytes)
 
 
 def _register(module: ModuleType) -> None:
@@ -142,13 +119,6 @@ def _register(module: ModuleType) -> None:
 
 def _display(*values: object, **options: object) -> None:
     print(*values)
-
-
-def _is_still(value: Any, packed: bytes) -> bool:
-    try:
-        return plain.encode(value) == packed
-    except (TypeError, KeyError, OverflowError):
-        return False
 
 
 def describe(error: BaseException, filename: str) -> Raised:

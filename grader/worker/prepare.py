@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from grader.core import plain
+from grader.core import plain, values
 from grader.core.numpy_releases import even_out_numpy
 from grader.worker.config import WorkerConfig
 
@@ -54,7 +54,7 @@ def prepare(config: WorkerConfig) -> list[str]:
     # The first call of each kind maps buffers and fills caches.
     square = np.cov(np.random.default_rng(0).normal(size=(3, 200)))
     for routine in (np.linalg.eigh, np.linalg.pinv, np.linalg.qr, np.linalg.inv, np.std):
-        plain.decode(plain.encode(plain.flatten(routine(square), config.reply_bytes)))
+        values.decode(values.encode(routine(square)))
     places = (spec.submodule_search_locations or [spec.origin or ""] for spec in specs.values())
     return [*installed, *(path for each in places for path in each if path)]
 

@@ -2,6 +2,9 @@
 
 import msgspec
 
+from grader.boundary.peer import Turn
+from grader.boundary.table import MAX_BYTES
+
 HEADER = 4
 
 
@@ -12,11 +15,14 @@ class Run(msgspec.Struct, tag=True, array_like=True):
 
 
 class Call(msgspec.Struct, tag=True, array_like=True):
-    """Call a function. For each of its `borrowed` helpers, the worker asks the grader."""
+    """Call a function on copies of encoded arguments, for a copy of its result."""
 
     function: str
     args: list[bytes]
-    borrowed: list[str] = []
+    max_bytes: int = MAX_BYTES
+
+
+Request = Run | Call | Turn
 
 
 class Raised(msgspec.Struct, array_like=True):
@@ -33,13 +39,21 @@ class Reply(msgspec.Struct, array_like=True):
     value: bytes = b"\xc0"
     raised: Raised | None = None
     printed: str = ""
-    # By position: the arguments that the call changed, and where it left each generator.
+    # By position: the arguments that a `Call` changed, and each generator, or b"" if it is unused.
     changed: list[int] = []
     generators: dict[int, bytes] = {}
-    # Not the end of the call: `value` holds the arguments for this borrowed helper.
-    asks: str | None = None
+    # The answer to a `Turn`, or a request of the worker's in the midst of any other.
+    turn: Turn | None = None
+    stderr: str = ""
+    # Why the worker cannot go on: a value was past a limit.
+    broken: str | None = None
 
 
-def frame(message: object) -> bytes:
-    body = msgspec.msgpack.encode(message)
-    return len(body).to_bytes(HEADER) + body
+def frame(message: object) -> bytearray:
+    data = bytearray(HEADER)
+    _encoder.encode_into(message, data, HEADER)
+    data[:HEADER] = (len(data) - HEADER).to_bytes(HEADER)
+    return data
+
+
+_encoder = msgspec.msgpack.Encoder()

@@ -1,90 +1,119 @@
 """One submission, ready to be called: loads it into a worker, and replaces a worker that died."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import contextlib
+import marshal
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from types import CodeType
 from typing import Any
 
-from grader.core import plain
+from grader.boundary.table import MAX_BYTES
 from grader.source.program import Program
-from grader.worker.channel import GARBLED, Budget, Channel, Stopped, timed_out
-from grader.worker.loading import MAX_STOPS, SECOND_CHANCE_SECONDS, Loader, exchange
-from grader.worker.protocol import Call, Reply
+from grader.worker.channel import Stopped
+from grader.worker.clock import Clock
+from grader.worker.loading import Loader
+from grader.worker.protocol import Call, Raised, Reply, Run
 from grader.worker.sandbox import Sandbox
-
-
-@dataclass
-class Loan:
-    """Right helpers, lent to a function in place of the student's own.
-
-    Where `answer` gives None, the student's own helper has to do, and the loan is not whole.
-    """
-
-    helpers: list[str]
-    answer: Callable[[str, list[Any]], Any]
-    is_whole: bool = True
+from grader.worker.session import Session
 
 
 class Runner:
+    """Anything that reaches the worker raises `Stopped` if it hits a limit there.
+
+    `given` names the course's own modules. `intercepts` are put before the functions that they
+    name, as `intercept.py` says.
+    """
+
     def __init__(
-        self, sandbox: Sandbox, program: Program, seconds: float, loan: Loan | None = None
+        self,
+        sandbox: Sandbox,
+        program: Program,
+        seconds: float,
+        given: Iterable[str] = (),
+        intercepts: Mapping[str, Callable[..., Any]] | None = None,
     ):
-        self.program = program
+        self.sandbox, self.program, self.seconds, self.given = sandbox, program, seconds, given
         self.loader = Loader(sandbox, program, seconds)
-        self._seconds, self._loan = seconds, loan
-        self._channel: Channel | None = None
-        self._budgets: dict[str, Budget] = {}
-        self._stops: dict[str, list[Stopped]] = {}
+        self.clocks: dict[str, Clock] = defaultdict(lambda: Clock(seconds))
+        # Called with each new worker, before anything is asked of it.
+        self.on_start: Callable[[Session], None] | None = None
+        self._intercepts = intercepts or {}
+        self._session: Session | None = None
+        self._timer: Clock | None = None
+        self._latest = ""
+        self._fault: OSError | None = None
+
+    def another(self, intercepts: Mapping[str, Callable[..., Any]] | None = None) -> "Runner":
+        """The same submission, in a worker of its own."""
+        return Runner(self.sandbox, self.program, self.seconds, self.given, intercepts)
+
+    @property
+    def clock(self) -> Clock:
+        """The one that `timed` set, or else that of the function which was called last."""
+        return self._timer or self.clocks[self._latest]
+
+    @contextlib.contextmanager
+    def timed(self, clock: Clock) -> Iterator[None]:
+        outer, self._timer = self._timer, clock
+        try:
+            yield
+        finally:
+            self._timer = outer
+
+    @property
+    def running(self) -> Session | None:
+        """The worker, unless there is none yet or it has ended."""
+        return self._session if self._session and self._session.channel.is_open else None
+
+    def session(self) -> Session:
+        self.clock.check()
+        if self.running is None:
+            self.raise_fault()
+            self.close()
+            try:
+                self._session = Session(self.loader.load(), lambda: self.clock, self.given)
+            except Stopped as stop:
+                self.clock.note(stop)
+                raise
+            except OSError as error:
+                self._fault = error
+                raise
+            if self.on_start:
+                self.on_start(self._session)
+            for name, answer in self._intercepts.items():
+                with contextlib.suppress(KeyError):
+                    self._session.peer.ask("intercept", name, answer)
+        assert self._session is not None
+        return self._session
+
+    def raise_fault(self) -> None:
+        """If the machine has let a worker down. A test may have caught that as a failure."""
+        if self._session and isinstance(self._session.end, OSError):
+            raise self._session.end
+        if self._fault:
+            raise self._fault
 
     def close(self) -> None:
-        if self._channel is not None:
-            self._channel.close()
+        """End the worker. The next use starts a fresh one."""
+        if self._session is not None:
+            self._session.close()
 
-    def call(self, function: str, args: list[bytes]) -> Reply:
-        """Raises `Stopped` if the call hit a limit, or the function has hit too many."""
-        stops = self._stops.setdefault(function, [])
-        if len(stops) >= MAX_STOPS:
-            raise stops[0]
-        if function not in self._budgets:
-            self._budgets[function] = Budget(self._allowance(function))
-        try:
-            return self._converse(function, args)
-        except Stopped as stop:
-            stops.append(stop)
-            if stop.label == timed_out().label:
-                self._budgets[function] = Budget(SECOND_CHANCE_SECONDS)
-            raise
+    def call(self, function: str, args: list[bytes], max_bytes: int = MAX_BYTES) -> Reply:
+        """Call a function on copies of encoded arguments."""
+        self._latest = function
+        return self.session().request(Call(function, args, max_bytes), max_bytes)
 
-    def _allowance(self, function: str) -> float:
-        """A function that shares code with one that timed out is not waited for again."""
+    def lookup(self, name: str) -> Any:
+        """The value of a top-level name: data, or a handle."""
+        self._latest = name
+        return self.session().peer.ask("get", name)
 
-        def code(name: str) -> set[str]:
-            return {name, *self.program.functions[name].uses}
-
-        for other, stops in self._stops.items():
-            if any(stop.label == timed_out().label for stop in stops) and code(other) & code(
-                function
-            ):
-                return SECOND_CHANCE_SECONDS
-        return self._seconds
-
-    def _converse(self, function: str, args: list[bytes]) -> Reply:
-        if self._channel is None or not self._channel.is_open:
-            self._channel = self.loader.load()
-        budget, loan = self._budgets[function], self._loan
-        reply = exchange(self._channel, Call(function, args, loan.helpers if loan else []), budget)
-        while reply.asks is not None:
-            answer = Call(reply.asks, self._lend(reply))
-            reply = exchange(self._channel, answer, budget)
-        return reply
-
-    def _lend(self, reply: Reply) -> list[bytes]:
-        try:
-            if self._loan is None or reply.asks not in self._loan.helpers:
-                raise ValueError
-            args = list(plain.as_scalars(plain.decode_untrusted(reply.value)).values())
-        except (ValueError, AttributeError):
-            self.close()
-            raise Stopped("garbled reply", GARBLED) from None
-        answer = self._loan.answer(reply.asks, args)
-        self._loan.is_whole &= answer is not None
-        return [] if answer is None else [plain.encode(plain.as_scalars(answer))]
+    def run(self, code: CodeType) -> Raised | None:
+        """Run more code at the top level, between and in step with what tests do."""
+        session = self.session()
+        if session.has_peer:
+            session.peer.ask("nothing")
+        raised = session.request(Run(marshal.dumps(code))).raised
+        if session.has_peer:
+            session.peer.ask("nothing")
+        return raised

@@ -140,7 +140,7 @@ class Sandbox:
             self._vacant.append(folder)
             return status
 
-        return Channel(ours, pid, str(folder), self.config.reply_bytes, end)
+        return Channel(ours, pid, str(folder), end)
 
     def _spawn(self) -> Channel:
         """Nothing keeps this worker from changing its data, so it gets a copy."""
@@ -161,7 +161,7 @@ class Sandbox:
             folder.cleanup()
             return status
 
-        return Channel(ours, process.pid, folder.name, self.config.reply_bytes, end)
+        return Channel(ours, process.pid, folder.name, end)
 
 
 def _pump(

@@ -1,0 +1,50 @@
+"""Exceptions, which cross as copies built on this process's own exception classes."""
+
+import contextlib
+from typing import Any
+
+from grader.boundary.operations import is_dunder
+
+TEXT = "__text__"
+
+
+def _built_in(cls: type) -> Any:
+    return next(each for each in cls.__mro__ if each.__module__ == "builtins")
+
+
+def describe(error: BaseException) -> tuple[Any, ...]:
+    """Its class, what the built-in class is made from, its text, and its other attributes."""
+    attributes = {name: value for name, value in vars(error).items() if not is_dunder(name)}
+    made_from = _built_in(type(error)).__reduce__(error)[1]
+    return type(error), made_from, error.args, text_of(error), tuple(attributes.items())
+
+
+def text_of(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return ""
+
+
+def rebuild(cls: Any, made_from: Any, args: Any, text: str, attributes: Any) -> BaseException:
+    """No constructor runs but a built-in one."""
+    base = _built_in(cls)
+    error: BaseException = base.__new__(cls, *made_from)
+    with contextlib.suppress(TypeError):
+        base.__init__(error, *made_from)
+    error.args = args
+    vars(error).update({name: value for name, value in attributes if not is_dunder(name)})
+    vars(error)[TEXT] = str(text)
+    return error
+
+
+def mirror(title: tuple[str, str, str | None], bases: list[type]) -> type:
+    """For an exception class that this process does not have, or must not let the other raise."""
+    module, name, doc = title
+    own = {"__module__": module, "__qualname__": name, "__doc__": doc, "__str__": _text}
+    nearest = [b for b in dict.fromkeys(bases) if not any(b in c.__mro__[1:] for c in bases)]
+    return type(name.rpartition(".")[2], tuple(nearest), own)
+
+
+def _text(error: BaseException) -> str:
+    return str(vars(error).get(TEXT) or BaseException.__str__(error))

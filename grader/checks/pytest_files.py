@@ -1,0 +1,276 @@
+"""Ordinary pytest and unittest files, run by pytest in this process against one submission."""
+
+import collections
+import contextlib
+import io
+import linecache
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import pytest
+
+from grader.boundary.permits import Permits
+from grader.checks import config
+from grader.checks.modules import StudentModule, TestFiles, state_of
+from grader.checks.watch import Watch
+from grader.core.cases import RecordedTest
+from grader.core.course import Assignment
+from grader.worker.clock import Clock
+from grader.worker.runner import Runner
+
+# A function's tests are no longer run once so many of them have had its worker stopped.
+MAX_STOPS = 20
+
+
+@dataclass
+class Outcome:
+    """What came of one test. `key` is its file, its name and its place among its parameters."""
+
+    key: str
+    item: pytest.Item | None = None
+    status: Literal["passed", "failed", "skipped", "xfail"] = "passed"
+    error: BaseException | None = None
+    # What the test gave `record_property("score", ...)`.
+    score: float | None = None
+    printed: str = ""
+    used: set[str] = field(default_factory=set)
+    changed: set[str] = field(default_factory=set)
+    permits: set[str] = field(default_factory=set)
+    seconds: float = 0.0
+    time_share: float = 0.0
+
+
+@dataclass
+class Submission:
+    """The `submission` fixture."""
+
+    module: StudentModule
+    runner: Runner
+
+
+class Discard(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+class Plugin:
+    """Fixtures that reach the worker, and reports that cost nothing to make."""
+
+    current: Submission
+    outcome: Outcome
+    problems: list[str]
+
+    @pytest.fixture(scope="session")
+    def submission(self) -> Submission:
+        return self.current
+
+    @pytest.fixture
+    def tmp_path(self) -> Iterator[Path]:
+        """In the worker's own folder, so that student code can use it too."""
+        folder = Path(tempfile.mkdtemp(dir=self.current.runner.session().channel.scratch))
+        folder.chmod(0o777)
+        yield folder
+        shutil.rmtree(folder, ignore_errors=True)
+
+    @pytest.fixture
+    def record_property(self) -> Callable[[str, Any], None]:
+        def record(name: str, value: Any) -> None:
+            if name == "score":
+                self.outcome.score = float(value)
+
+        return record
+
+    def pytest_runtest_makereport(self, item: pytest.Item, call: Any) -> pytest.TestReport:
+        error = call.excinfo and call.excinfo.value
+        is_skip = isinstance(error, pytest.skip.Exception)
+        status: Any = "passed" if error is None else "skipped" if is_skip else "failed"
+        self.outcome.error = self.outcome.error or error
+        return pytest.TestReport(item.nodeid, item.location, {}, status, None, call.when)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.failed:
+            self.outcome.status = "failed"
+            self.outcome.error = self.outcome.error or AssertionError(str(report.longrepr))
+        elif self.outcome.status == "passed" and (report.skipped or hasattr(report, "wasxfail")):
+            self.outcome.status = "xfail" if hasattr(report, "wasxfail") else "skipped"
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self.problems.append(report.longreprtext)
+
+
+class PytestFiles:
+    """The public and the hidden files are run apart, each executed afresh for every submission."""
+
+    def __init__(self, assignment: Assignment, hidden: bool):
+        self._assignment, self._plugin = assignment, Plugin()
+        self._folders = [assignment.public, *filter(None, [assignment.staff] if hidden else [])]
+        self.files = TestFiles([*self._folders, assignment.public.parent])
+
+    @cached_property
+    def _config(self) -> pytest.Config:
+        options = ["--capture=no", "--assert=plain", "-Wignore"]
+        return config.configure(self._assignment.public, self._plugin, [], *options)
+
+    def run(
+        self,
+        runner: Runner,
+        paths: list[Path],
+        seconds: float,
+        tests: Mapping[str, RecordedTest] | None = None,
+    ) -> list[Outcome]:
+        """Run these tests, by key. With none given, run all and allow all, as for the solution."""
+        self._seconds = seconds
+        done: dict[str, Outcome] = {}
+        with self._surroundings(runner):
+            # Handles end with their worker, so after a stop the files are imported again.
+            while self._run_until_stopped(runner, paths, tests, done):
+                pass
+        runner.raise_fault()
+        lost = AssertionError("The test could not be set up with what the file defines.")
+        return [done.get(key) or Outcome(key, None, "failed", lost) for key in tests or done]
+
+    @contextlib.contextmanager
+    def _surroundings(self, runner: Runner) -> Iterator[None]:
+        """A current folder with the tests' files, no output, and the student's lines for `inspect`."""
+        filename, lines = runner.program.filename, runner.program.listing.lines
+        linecache.cache[filename] = (0, None, [f"{line}\n" for line in lines], filename)
+        with tempfile.TemporaryDirectory(prefix="eigengrade-") as home:
+            for folder in self._folders:
+                for path in folder.iterdir():
+                    _link(path, Path(home, path.name))
+            with (
+                contextlib.chdir(home),
+                contextlib.redirect_stdout(Discard()),
+                contextlib.redirect_stderr(Discard()),
+            ):
+                try:
+                    yield
+                finally:
+                    runner.on_start = None
+
+    def _run_until_stopped(
+        self,
+        runner: Runner,
+        paths: list[Path],
+        tests: Mapping[str, RecordedTest] | None,
+        done: dict[str, Outcome],
+    ) -> bool:
+        module = StudentModule(self._assignment, runner)
+        self._plugin.current = Submission(module, runner)
+        everything = frozenset(each for test in (tests or {}).values() for each in test.permits)
+        watch = Watch(self._assignment, module, Permits(everything if tests else None))
+        watch.attach(runner)
+        session, conftests = config.new_session(self._config), list[object]()
+        with self.files.importable(module):
+            try:
+                items = self._collect(session, paths, tests, done, conftests)
+                shared = set(watch.permits.used)
+                for (key, item), (_, following) in zip(items, [*items[1:], ("", None)]):
+                    test = tests[key] if tests else None
+                    clock = self._clock(runner, test.function if test else key, item)
+                    stops = len(clock.stops)
+                    outcome = done[key] = self._plugin.outcome = Outcome(key, item)
+                    watch.begin(outcome, test)
+                    allowed = clock.budget.seconds
+                    with runner.timed(clock):
+                        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+                    watch.end(shared)
+                    runner.raise_fault()
+                    outcome.time_share, outcome.seconds = clock.share, clock.share * allowed
+                    if len(clock.stops) > stops:
+                        outcome.status, outcome.error = "failed", clock.stops[-1]
+                        return following is not None
+                return False
+            finally:
+                self._plugin.outcome = Outcome("")
+                with contextlib.suppress(Exception):
+                    session._setupstate.teardown_exact(None)
+                for conftest in conftests:
+                    self._config.pluginmanager.unregister(conftest)
+
+    def _clock(self, runner: Runner, function: str, item: pytest.Item) -> Clock:
+        """Each test has the whole allowance, until one of the same function has timed out."""
+        clock = runner.clocks.setdefault(f"tests of {function}", Clock(runner.seconds, MAX_STOPS))
+        marked = config.seconds_for(item)
+        clock.renew(marked or self._seconds, in_full=bool(marked))
+        return clock
+
+    def _collect(
+        self,
+        session: pytest.Session,
+        paths: list[Path],
+        tests: Collection[str] | None,
+        done: dict[str, Outcome],
+        conftests: list[object],
+    ) -> list[tuple[str, pytest.Item]]:
+        items: list[pytest.Item] = []
+        current = self._plugin.current
+        state_of(current.module).is_importing = True
+        for path in paths:
+            file = self.name_of(path)
+            if tests is not None and not any(key.startswith(f"{file}::") for key in tests):
+                continue
+            try:
+                with current.runner.timed(Clock(current.runner.seconds)):
+                    items += self._collect_file(session, path, conftests)
+            except KeyboardInterrupt:
+                raise
+            except BaseException as error:
+                is_skip = isinstance(error, pytest.skip.Exception)
+                for key in (f"{file}::",) if tests is None else tests:
+                    if key.startswith(f"{file}::"):
+                        done.setdefault(
+                            key, Outcome(key, None, "skipped" if is_skip else "failed", error)
+                        )
+        state_of(current.module).is_importing = False
+        counts = collections.Counter[str]()
+        keys = {}
+        for item in items:
+            name = re.sub(
+                r"\[.*", "", "::".join(node.name for node in item.listchain()[2:]), flags=re.S
+            )
+            name = f"{self.name_of(item.path)}::{name}"
+            counts[name] += 1
+            keys[item] = f"{name}#{counts[name]}"
+        session.ihook.pytest_collection_modifyitems(
+            session=session, config=self._config, items=items
+        )
+        wanted = (item for item in items if not hasattr(getattr(item, "obj", None), "check"))
+        pairs = ((keys[item], item) for item in wanted if keys[item] not in done)
+        return [(key, item) for key, item in pairs if tests is None or key in tests]
+
+    def _collect_file(
+        self, session: pytest.Session, path: Path, conftests: list[object]
+    ) -> list[pytest.Item]:
+        manager = self._config.pluginmanager
+        for folder in self._folders[: self._folders.index(path.parent) + 1]:
+            conftest = folder / "conftest.py"
+            if conftest.exists() and not manager.has_plugin(f"in {folder}"):
+                conftests.append(self.files.load(conftest))
+                manager.register(conftests[-1], f"in {folder}")
+        collector = pytest.Module.from_parent(session, path=path)
+        collector.obj = self.files.load(path)
+        self._plugin.problems = []
+        items = list(session.genitems(collector))
+        for problem in self._plugin.problems:
+            raise AssertionError(problem)
+        return items
+
+    def name_of(self, path: Path) -> str:
+        return path.name if path.parent == self._assignment.public else f"solutions/{path.name}"
+
+
+def _link(path: Path, link: Path) -> None:
+    """Windows lets few users make links."""
+    if not link.exists():
+        try:
+            link.symlink_to(path, path.is_dir())
+        except OSError:
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, link)

@@ -1,0 +1,103 @@
+"""What is set for each function of an assignment, and proof that the solution passes it."""
+
+import warnings
+
+import pytest
+
+from grader.checks.pytest_files import PytestFiles
+from grader.checks.suite import Suite
+from grader.checks.trial import Student, Trial
+from grader.core.cases import RecordedTest, Recording
+from grader.core.course import Assignment, load
+from grader.core.errors import UserError
+from grader.core.record import Check
+from grader.diagnosis.catalogue import Suspect
+from grader.grading.exam import Paper
+from grader.grading.reference import draw_cases
+from grader.grading.solution import digest_of_tests, passed, try_solution
+from grader.worker.interpreter import Interpreter
+from grader.worker.sandbox import Sandbox
+
+
+def set_papers(
+    assignment: Assignment, recording: Recording, hidden: bool, sandbox: Sandbox
+) -> tuple[dict[str, Paper], list[Check]]:
+    """A paper for each function or part that has checks, in teaching order, and all their checks."""
+    suite, files = Suite(assignment, hidden), PytestFiles(assignment, hidden)
+    if digest_of_tests(assignment, suite.others[False]) != recording.test_files:
+        raise UserError(
+            f"The tests of {assignment.name} have changed: run `grader build {assignment.name}`."
+        )
+    pytests = list(recording.tests)
+    if suite.others[True]:
+        # What hidden tests are worth is not in the recording, which students have.
+        found = passed(assignment, try_solution(assignment, files, suite.others, sandbox))
+        pytests += [test for test in found if test.hidden]
+    checks = [
+        *(
+            Check(t.check, t.marker.function, t.marker.points, t.sentence)
+            for t in suite.tests
+            if not t.hidden
+        ),
+        *(Check(t.name, t.function, t.points, t.sentence) for t in pytests if not t.guards),
+    ]
+    _assign_guards(pytests, checks)
+    functions, tested = assignment.settings.functions, [check.function for check in checks]
+    if suite.tests and not pytests and (odd := set(tested) ^ set(functions)):
+        raise UserError(f"checks.py and assignment.toml disagree about {', '.join(odd)}.")
+    if not checks:
+        raise UserError(f"{assignment.name} has no {'' if hidden else 'public '}tests that count.")
+    papers = {}
+    for name in dict.fromkeys([*(each for each in functions if each in tested), *tested]):
+        public = [case for case in recording.cases if case.function == name]
+        papers[name] = Paper(
+            assignment,
+            name,
+            {check.name: check.points for check in checks if check.function == name},
+            [test for test in suite.tests if test.marker.function == name],
+            public,
+            [],
+            [Suspect(each, public) for each in recording.mistakes if each.function == name],
+            [test for test in pytests if test.function == name],
+            files,
+            suite.others,
+        )
+    return papers, checks
+
+
+def _assign_guards(pytests: list[RecordedTest], checks: list[Check]) -> None:
+    """A test that guards another counts for the same function."""
+    functions = {check.name: check.function for check in checks}
+    for test in pytests:
+        if not (protected := test.protects(functions)):
+            raise UserError(f"{test.name} guards {test.guards}, and there is no such test.")
+        test.function = functions[protected[0]]
+
+
+def draw_hidden_cases(assignment: Assignment, papers: dict[str, Paper], seed: int) -> None:
+    """Refuses to go on if the solution itself would fail them."""
+    if not any(paper.tests for paper in papers.values()):
+        return
+    cases = draw_cases(assignment, seed)
+    solution = Interpreter(assignment.packages)
+    solution.names.update(vars(load(assignment.private("solution.py"))))
+    for name, paper in papers.items():
+        paper.hidden = [case for case in cases if case.function == name]
+        student = Student(Trial(name, assignment.parameters.get(name, []), solution))
+        for test in paper.tests:
+            covered = [c for c in paper.public + paper.hidden if test.marker.covers(c.group)]
+            judged = {False: 0, True: 0}
+            try:
+                assert covered, "It has no cases."
+                for case in covered:
+                    try:
+                        with warnings.catch_warnings(action="ignore"):
+                            test.run(student, case)
+                        judged[case.hidden] += 1
+                    except (pytest.skip.Exception, pytest.xfail.Exception):
+                        continue
+                assert all(judged.values()), "It skips every case."
+            except (Exception, pytest.fail.Exception) as error:
+                raise UserError(
+                    f"The solution fails {test.item.name} with seed {seed}: {error!r}"
+                ) from error

@@ -1,0 +1,60 @@
+"""Calling a function on copies of its arguments, and noting what it did to them."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from grader.boundary.operations import data_in
+from grader.boundary.peer import MAX_OTHER_BYTES
+from grader.boundary.table import MAX_BYTES
+from grader.core import values
+from grader.core.values.codec import Encoder, split
+from grader.worker import standins
+from grader.worker.protocol import Reply
+
+
+def call_on_copies(
+    function: Callable[..., Any], packed: list[bytes], max_bytes: int = MAX_BYTES
+) -> Reply:
+    args = [values.decode(value) for value in packed]
+    # One function's taste in warnings must not fail another.
+    with np.errstate(), warnings.catch_warnings():
+        reply = Reply(copy_of(function(*args), max_bytes))
+    for position, value in enumerate(args):
+        if isinstance(value, np.random.Generator):
+            is_unused = _is_still(value, packed[position])
+            reply.generators[position] = b"" if is_unused else values.encode(value)
+        elif not isinstance(value, int | float) and not _is_still(value, packed[position]):
+            reply.changed.append(position)
+    return reply
+
+
+def copy_of(value: Any, max_bytes: int = MAX_BYTES) -> bytes:
+    """An object is copied as the data that it holds, or else only described."""
+    try:
+        packed = Encoder(_data_or_description, max_bytes=max_bytes).encode(value)
+        if len(packed) <= max_bytes and len(split(packed)[0]) <= MAX_OTHER_BYTES:
+            return packed
+    except values.TooLarge:
+        pass
+    except RecursionError:
+        return values.encode(values.Opaque("something that holds itself, or is nested too deeply"))
+    return values.encode(values.Opaque("data that is too large"))
+
+
+def _data_or_description(value: Any) -> Any:
+    standins.refuse(value)
+    if (data := data_in(value)) is NotImplemented:
+        return values.Opaque(f"an object of type {type(value).__name__[:40]}")
+    return data
+
+
+def _is_still(value: Any, packed: bytes) -> bool:
+    try:
+        now = values.encode(value)
+    except (values.NotData, RecursionError):
+        return False
+    # Some values, such as sets and recorded generators, have more than one spelling.
+    return now == packed or now == values.encode(values.decode(packed))
