@@ -8,13 +8,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from grader.core.cases import read_recording
 
 NAME = "pca_spectrum"
 SEED = 918273645
-SYSTEM = ["/usr/bin/python3", "-c", "import ensurepip, tomllib"]
+SYSTEM = ["/usr/bin/python{}.{}".format(*sys.version_info), "-c", "import ensurepip, tomllib"]
 PROBE = """
 def k_by_gap(eigvals):
     for path in {paths}:
@@ -34,7 +35,7 @@ pytestmark = pytest.mark.skipif(
     or os.geteuid() != 0
     or not shutil.which(SYSTEM[0])
     or subprocess.call(SYSTEM, stderr=subprocess.DEVNULL) != 0,
-    reason="needs root, and a system Python 3.11 with venv, so that setup.sh installs no package",
+    reason="needs root, and this release of Python in the system, with venv, so that setup.sh installs no package",
 )
 
 
@@ -101,6 +102,12 @@ def test_answers_are_unreadable_and_memory_costs_one_function(root, solution, co
     assert "memory" in shown(results, "visible")[4]["output"]
     assert all(path.exists() for path in paths)
     assert not list(root.glob("venv/**/recorded.msgpack"))
+
+
+def test_a_loss_that_traces_to_versions_has_no_score(root, solution):
+    missing = "np.concat" if np.__version__ < "2" else "np.mat"
+    results = run(root, f"{solution()}\ndef k_by_gap(e):\n    return {missing}([e]).argmax()\n")
+    assert "score" not in results and f"numpy{missing[2:]}" in results["output"]
 
 
 def test_a_file_that_is_no_submission_is_explained(root):
