@@ -66,7 +66,8 @@ def replay(cells: list[Cell], runs: list[Run]) -> list[Cell]:
             ((_likeness(run, each), at) for at, each in enumerate(current)), default=(0, 0)
         )
         if likeness:
-            labels = run.cell.labels or current[at].cell.labels
+            old = current[at].cell.labels
+            labels = old + tuple(label for label in run.cell.labels if label not in old)
             current[at] = replace(run, cell=replace(run.cell, labels=labels))
         else:
             current.append(run)

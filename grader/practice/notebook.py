@@ -115,6 +115,7 @@ def _submission(cells: list[Cell], folder: Path, by_position: bool) -> Submissio
             "cell_type": "code" if cell.is_code else "markdown",
             "source": cell.text,
             "shown_as": None if by_position else cell.number,
+            "id": cell.labels[1] if len(cell.labels) > 1 else None,
             "metadata": {"nbgrader": {"grade_id": cell.labels[0]}} if cell.labels else {},
         }
         for cell in cells

@@ -12,6 +12,8 @@ from grader.source.names import DEFINITIONS, FUNCTIONS, IMPORTS, Names, paramete
 from grader.source.statements import does_nothing, placed
 
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+# Python compiles 20 blocks inside one another, and a handler takes two.
+MAX_BLOCKS = 16
 UNAVAILABLE = "__unavailable__()"
 SAVES = {"save", "savez", "savetxt", "savefig", "to_csv", "mkdir", "makedirs"}
 
@@ -21,7 +23,13 @@ def guard(node: ast.stmt) -> ast.stmt:
 
     So a missing library is an error only where a result depends on it.
     """
-    return _guard_block([copy.deepcopy(node)], None, False)[0]
+    guarded = _guard_block([copy.deepcopy(node)], None, False)[0]
+    return guarded if _depth(guarded) <= MAX_BLOCKS else node
+
+
+def _depth(node: ast.AST) -> int:
+    inner = (_depth(each) for name in BLOCKS for each in getattr(node, name, []))
+    return isinstance(node, ast.Try | ast.For | ast.While | ast.With) + max(inner, default=0)
 
 
 def saves_files(names: Names) -> bool:
@@ -82,6 +90,8 @@ def _guard_inside(node: ast.AST, local: set[str] | None, in_try: bool) -> None:
         if name in ("handlers", "cases"):
             for each in getattr(node, name, []):
                 _guard_inside(each, local, in_try)
+        elif name == "orelse" and [type(each) for each in getattr(node, name, [])] == [ast.If]:
+            _guard_inside(getattr(node, name)[0], local, in_try)
         elif block := getattr(node, name, None):
             setattr(node, name, _guard_block(block, local, in_try or isinstance(node, ast.Try)))
 

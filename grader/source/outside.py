@@ -23,7 +23,7 @@ def outside_names(reached: set[str], module: Module) -> list[Outside]:
     needs, starter, found = module.needs, module.starter, []
     for name in sorted(reached - {*starter.graded, *starter.constants}):
         binders = [each for each in needs.binders(name) if not each.is_given]
-        if all(each.is_import for each in binders):
+        if not binders:
             continue
         if change := _late_change(name, binders, module):
             found.append(Outside(name, change.node.lineno, True))
