@@ -13,6 +13,7 @@ from grader.core.errors import NotASubmission, UserError
 from grader.core.record import Submission
 from grader.grading.grader import Grader, Setup
 from grader.practice import files
+from grader.practice.debug import InProcess
 from grader.source.cells import Cell, read_cells
 from grader.source.identify import identify, read_answer
 from grader.source.program import read_program
@@ -164,6 +165,20 @@ def test_a_later_change_counts_and_is_named(grade, solution, above, change, ddof
     assert result.score == 17
     words = f"`D`, which line {line_of(text, change)} changes"
     assert words in result.functions["fit_pca"].diagnosis
+
+
+def test_a_figure_beside_the_answers_costs_nothing(grade, solution):
+    assert (
+        grade(f"{PLT}\n" + solution().replace('{"mean"', '{"fig": plt.figure(), "mean"')).score
+        == 20
+    )
+
+
+def test_pytest_leaves_out_an_endless_demo_too(course, solution):
+    demo = "while True:\n    C.append(fit_pca(np.eye(2)))"
+    text = with_ddof(solution, "C = []", demo, "len(C)")
+    names = InProcess(submission(hw_py=text), course.assignment("pca_spectrum")).interpreter.names
+    assert names["C"] == []
 
 
 def test_a_variable_of_the_demo_is_named_but_a_constant_is_not(grade, solution):

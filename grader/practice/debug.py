@@ -1,10 +1,14 @@
 """A student's own code in their own process, where pytest and pdb can see into it."""
 
+import contextlib
 import functools
 import linecache
 import marshal
-from collections.abc import Callable
+import sys
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from types import FrameType
 from typing import Any, cast
 
 import pytest
@@ -17,6 +21,7 @@ from grader.core.numpy_releases import even_out_numpy
 from grader.core.record import Submission
 from grader.practice import files
 from grader.source.identify import read_answer
+from grader.worker.channel import Budget, timed_out
 from grader.worker.interpreter import Interpreter, describe
 from grader.worker.protocol import Call, Reply, Run
 from grader.worker.runner import Runner
@@ -37,22 +42,50 @@ class InProcess:
         linecache.cache[self._filename] = (0, None, lines, self._filename)
         _, program = read_answer(submission, assignment, self._filename)
         even_out_numpy()
-        self.interpreter = Interpreter(assignment.settings.imports)
+        self._packages = assignment.packages
         self.runner = Runner(cast(Sandbox, self), program, assignment.settings.seconds)
         self.runner.loader.load()
 
     def start(self) -> "InProcess":
+        self.interpreter = Interpreter(self._packages)
         return self
 
-    def exchange(self, request: Run | Call, budget: object) -> Reply:
+    def exchange(self, request: Run | Call, budget: Budget) -> Reply:
         __tracebackhide__ = True
         if isinstance(request, Call):
             return self.interpreter.call(request.function, request.args)
         try:
-            self.interpreter.run(marshal.loads(request.code))
+            with _limited(budget):
+                self.interpreter.run(marshal.loads(request.code))
+        except _OutOfTime:
+            raise timed_out() from None
         except (Exception, SystemExit) as error:
             return Reply(raised=describe(error, self._filename))
         return Reply()
+
+
+class _OutOfTime(BaseException):
+    """The student's own `except Exception` does not catch it."""
+
+
+@contextlib.contextmanager
+def _limited(budget: Budget) -> Iterator[None]:
+    """Stop a long demo where a worker would be stopped, so that pytest reads the file alike."""
+    deadline, debugger = time.process_time() + budget.seconds, sys.gettrace()
+
+    def trace(frame: FrameType, event: str, value: object) -> Any:
+        if "__stand_in__" not in frame.f_builtins:
+            return None
+        if time.process_time() > deadline:
+            raise _OutOfTime
+        return trace
+
+    sys.settrace(trace)
+    try:
+        yield
+    finally:
+        sys.settrace(debugger)
+        budget.seconds = deadline - time.process_time()
 
 
 def find_case(assignment: Assignment, function: str, name: str) -> Case:

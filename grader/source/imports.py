@@ -6,11 +6,10 @@ import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
 
+from grader.core.course import SHOWS
 from grader.source.names import IMPORTS, Names, bound_name
 from grader.source.statements import Statement, placed, statements
 
-# Libraries that only show things. The student's machine has them, so no fallback of theirs runs.
-SHOWS = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "tqdm", "IPython", "ipywidgets", "rich"}  # fmt: skip
 # `sklearn.utils` is no file of the student's, even if they have a utils.py.
 LIBRARIES = SHOWS | {"sklearn", "scipy", "pandas", "torch", "torchvision", "tensorflow", "keras", "jax", "numba", "statsmodels", "sympy", "google", "cv2", "PIL"}  # fmt: skip
 CATCHES_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}

@@ -45,6 +45,9 @@ def copy_of(value: Any, max_bytes: int = MAX_BYTES) -> bytes:
 
 
 def _data_or_description(value: Any) -> Any:
+    if library := standins.shown_by(value):
+        # A figure beside the answers does no harm.
+        return values.Opaque(f"something from {library}, which this assignment does not allow")
     standins.refuse(value)
     if (data := data_in(value)) is NotImplemented:
         return values.Opaque(f"an object of type {type(value).__name__[:40]}")

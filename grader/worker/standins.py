@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
+from grader.core.course import SHOWS
+
 # What wraps a loop or a function without changing its results.
 PROGRESS_BARS = {"tqdm", "tqdm_notebook", "track", "progressbar", "progress_bar", "alive_it"}
 RANGES = {"trange", "tnrange", "prange"}
@@ -128,6 +130,12 @@ def may_replace(new: object, old: object) -> bool:
         return True
     is_library = isinstance(new._cause_, ModuleNotFoundError)
     return is_library and not (callable(old) or isinstance(old, ModuleType))
+
+
+def shown_by(value: object) -> str | None:
+    """The library, if this stands in for a figure or the like."""
+    name = getattr(value._cause_, "name", None) if type(value) is StandIn else None
+    return name if name in SHOWS else None
 
 
 def refuse(value: object) -> None:
