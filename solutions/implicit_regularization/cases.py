@@ -104,8 +104,9 @@ def wide(rng: Rng) -> Arguments:
 @cases("null_component")
 def tall(rng: Rng) -> Arguments:
     """F has more rows than columns, and no null space"""
+    # With a row of zeros, solving with FFᵀ fails on every CPU, and not just by rounding.
     for p in (2, 4):
-        yield _features(rng, p + between(rng, 1, 4), p), _vector(rng, p)
+        yield np.pad(_features(rng, p + between(rng, 1, 3), p), ((0, 1), (0, 0))), _vector(rng, p)
 
 
 @cases("null_component")
