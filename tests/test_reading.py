@@ -167,6 +167,12 @@ def test_a_later_change_counts_and_is_named(grade, solution, above, change, ddof
     assert words in result.functions["fit_pca"].diagnosis
 
 
+def test_a_later_change_that_breaks_nothing_is_not_blamed(grade, solution):
+    result = grade(with_ddof(solution, "D = 2", "D = 1", "D"))
+    assert result.score == 17
+    assert "`D`, which" not in result.functions["fit_pca"].diagnosis
+
+
 def test_a_figure_beside_the_answers_costs_nothing(grade, solution):
     assert (
         grade(f"{PLT}\n" + solution().replace('{"mean"', '{"fig": plt.figure(), "mean"')).score

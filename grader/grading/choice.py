@@ -1,11 +1,12 @@
 """Choosing among a student's files by what they earn."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from grader.core.course import Assignment
 from grader.core.errors import NotASubmission
 from grader.core.record import FunctionResult, Submission
-from grader.diagnosis.outside import outside_causes
+from grader.diagnosis.outside import outside_cause
 from grader.source.identify import effort, read_candidates
 from grader.source.program import Program
 
@@ -30,13 +31,32 @@ def grade_answer(
         if differs:
             advice = "Keep only one" + (", or grade them as a class" if len(others) > 1 else "")
             raise NotASubmission(f"{name} and {other} give different answers. {advice}.")
-    for key, result in functions.items():
-        if result.status == "wrong":
-            for cause in reversed(outside_causes(program, key)):
+    _name_outside_causes(program, functions, grade)
+    return name, program, functions
+
+
+def _name_outside_causes(
+    program: Program, functions: Functions, grade: Callable[[Program], Functions]
+) -> None:
+    """A later change is blamed only if the function does better without it. The score stays."""
+    suspects = {
+        name: found.outside
+        for name, found in program.functions.items()
+        if name in functions and functions[name].status == "wrong"
+    }
+    changes = (each for found in suspects.values() for each in found if each.is_changed)
+    unchanged = functions
+    if lines := {line for each in changes for line in each.lines}:
+        steps = [step for step in program.steps if step.line not in lines]
+        unchanged = grade(replace(program, steps=steps, notes=[]))
+    for name, found in suspects.items():
+        result = functions[name]
+        for each in reversed(found):
+            if not each.is_changed or unchanged[name].score > result.score:
+                cause = outside_cause(each, program.listing)
                 result.diagnosis = f"{cause.text} {result.diagnosis or ''}".strip()
                 result.causes.insert(0, cause.label)
                 result.behaviour = None
-    return name, program, functions
 
 
 def _total(functions: Functions) -> float:

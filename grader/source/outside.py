@@ -12,10 +12,10 @@ MAX_NAMED = 3
 
 @dataclass(frozen=True)
 class Outside:
-    """`line` changes the name below the code that uses it, or else sets it for a demo."""
+    """`lines` change the name below the code that uses it, or else set it for a demo."""
 
     name: str
-    line: int
+    lines: list[int]
     is_changed: bool
 
 
@@ -25,23 +25,23 @@ def outside_names(reached: set[str], module: Module) -> list[Outside]:
         binders = [each for each in needs.binders(name) if not each.is_given]
         if not binders:
             continue
-        if change := _late_change(name, binders, module):
-            found.append(Outside(name, change.node.lineno, True))
+        if lines := _late_changes(name, binders, module):
+            found.append(Outside(name, lines, True))
         elif name not in module.defined and _is_demo_data(name, module):
-            found.append(Outside(name, binders[-1].node.lineno, False))
+            found.append(Outside(name, [binders[-1].node.lineno], False))
         if len(found) == MAX_NAMED:
             break
     return found
 
 
-def _late_change(name: str, binders: list[Statement], module: Module) -> Statement | None:
+def _late_changes(name: str, binders: list[Statement], module: Module) -> list[int]:
     needs = module.needs
     users = [each for each in needs.users(name) if not each.is_given]
     readers = [each for each in users if name in each.names.later.reads and each in module.needed]
     if name in module.callables:
         binders = [each for each in binders if each.is_definition or each.is_import]
     if not readers or not binders:
-        return None
+        return []
     after = max(readers[0].node.lineno, binders[0].node.lineno)
     rebinders = [
         each
@@ -49,8 +49,8 @@ def _late_change(name: str, binders: list[Statement], module: Module) -> Stateme
         if ast.dump(before.node) != ast.dump(each.node)
     ]
     changers = module.needed & _changers(name, users, needs)
-    late = [each for each in (*rebinders, *changers) if each.node.lineno > after]
-    return max(late, key=lambda each: each.node.lineno, default=None)
+    lines = {each.node.lineno for each in (*rebinders, *changers)}
+    return sorted(line for line in lines if line > after)
 
 
 def _changers(name: str, users: list[Statement], needs: Needs) -> set[Statement]:
