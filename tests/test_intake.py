@@ -325,7 +325,7 @@ def test_a_large_notebook_is_read_and_a_bomb_is_not(tmp_path):
         tracemalloc.stop()
 
 
-def packed(suffix, files):
+def packed(suffix, files, flags=0):
     """An archive of files whose contents are bytes, or text for the target of a link."""
     file = io.BytesIO()
     if suffix == "7z":
@@ -351,7 +351,7 @@ def packed(suffix, files):
                 len(name.encode()),
                 0o100644,
             )
-            head = struct.pack("<BHHIIBIIBBHI", 0x74, 0x8200, 32 + len(name.encode()), *about)
+            head = struct.pack("<BHHIIBIIBBHI", 0x74, 0x8200 | flags, 32 + len(name.encode()), *about)
             blocks.append((head + name.encode(), data))
         file.write(b"Rar!\x1a\x07\x00")
         for head, data in blocks:
@@ -381,6 +381,12 @@ def test_other_archives_hold_a_class_or_a_students_work(tmp_path, monkeypatch, s
     work, _, _ = read(path)
     assert (work["学生甲"], work["s002"]) == ({"学生甲.py": "b"}, {"hw.py": "a"})
     assert isinstance(work["s003"], str) and "limit of 1 MB" in work["s004"]
+
+
+@pytest.mark.parametrize(("flags", "end", "cause"), [(2, None, "volume"), (0, -1, "truncated")])
+def test_a_part_of_a_rar_is_refused(tmp_path, flags, end, cause):
+    data = packed("rar", {"hw.py": b"a", "data.csv": b"12"}, flags)[:end]
+    assert cause in read(as_zip(tmp_path, {"s001.rar": data}))[0]["s001"]
 
 
 def test_refusals_in_a_tar(tmp_path):

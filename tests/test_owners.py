@@ -121,6 +121,43 @@ def test_canvas_groups(room):
     assert filled.decode() == CANVAS.format("6.00", "6.00", "")
 
 
+def test_a_canvas_group_with_no_group_list_is_pointed_out(room):
+    assert room.grade({"team1_101_9001_hw.py": 6}, roster=CANVAS.format("", "", "")) == {"s001": 6}
+    assert room.doubts == {"s001": ("unlisted team", "s001")}
+
+
+def test_a_namesake_with_another_canvas_id_fills_no_row(room):
+    assert room.grade({"oneaa_555_9001_hw.py": 6}, roster="学号,name\ns001,Aa One") == {"s001": 6}
+    sheet = room.save("sheet.csv", CANVAS.format("", "", ""))
+    assert room.export("canvas", sheet) == sheet.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("file", "owners"),
+    [
+        ("Zed Off_5_assignsubmission_file/s003_hw.py", []),
+        ("Nickname_5_assignsubmission_file/s001_hw.py", ["s001"]),
+        ("孙八/s001.py", []),
+        ("计科1班_孙八.py", []),
+        ("计科1班_Zed Off.py", []),
+        ("计科1班_hw1.py", ["s001", "s002"]),
+        ("张三_李四.py", ["s001", "s002"]),
+        ("Mary Aa One.py", []),
+        ("Aa One Homework.py", ["s003"]),
+        ("王五.py", ["s004"]),
+        ("Bb Two_20250314.py", ["s004"]),
+    ],
+)
+def test_a_strangers_work_is_nobodys(room, file, owners):
+    roster = "id,name,team\ns001,张三,计科1班\ns002,李四,计科1班\ns003,Aa One\ns004,王五 (Bb Two)"
+    assert [id for id in room.grade({file: 7}, roster=roster) if id.startswith("s00")] == owners
+
+
+def test_a_folder_for_each_section(room):
+    files = {"一班/张三.py": 1, "一班/李四.py": 2, "二班/20230003.py": 3, "二班/赵六.py": 5}
+    assert room.grade(files, roster=CHINESE) == {f"2023000{n}": n for n in files.values()}
+
+
 def test_anonymous_canvas_work_is_exported_once_it_has_names(room):
     room.grade({"anon_aB3x9_9001_hw.py": 6})
     room.do("override", "aB3x9", 7, "-m", "Nearly.")
@@ -226,6 +263,9 @@ submission_71:
     assert room.grade(files, policy=POLICY) == {"007": 6, "b@example.org": 6}
     roster = "SID,Email\n007,a@example.org\n008,b@example.org\n"
     assert room.grade(files, roster=roster) == {"007": 6, "008": 6}
+    room.grade(files, roster="SID\n007\n009")
+    room.do("assign", "b@example.org", "009")
+    assert (room.scores, room.doubts) == ({"007": 6, "009": 6}, {})
 
 
 @pytest.mark.parametrize("folder", ["pca-1-submissions/", ""])

@@ -1,7 +1,8 @@
 """The members of a zip, 7z, rar or tar archive. None is ever written out under its own name."""
 
+import io
+import logging
 import re
-import shutil
 import stat
 import zlib
 from collections.abc import Callable, Iterator
@@ -50,8 +51,7 @@ def list_archive(
     if start.startswith(b"PK"):
         return _zip(opened.enter_context(ZipFile(file)), encoding, errors)
     spool = opened.enter_context(TemporaryFile())  # noqa: SIM115
-    # unrar2-cffi has no build for some systems. There archivey looks for an unrar program.
-    stream = _rar(file) if start == b"Rar!" and find_spec("unrar") else _other(file, encoding)
+    stream = _stream(file, encoding, start == b"Rar!")
     members: list[Member] = []
     total = 0
 
@@ -104,8 +104,10 @@ def _inflate(archive: ZipFile, member: ZipInfo) -> bytes:
 Stream = Iterator[tuple[str, int, int, Callable[[Sink], None]]]
 
 
-def _other(file: BinaryIO, encoding: str | None) -> Stream:
+def _stream(file: BinaryIO, encoding: str | None, is_rar: bool) -> Stream:
     import archivey
+
+    logging.getLogger("archivey").setLevel(logging.ERROR)
 
     def copy(stream: archivey.ArchiveStream | None, sink: Sink) -> None:
         try:
@@ -117,6 +119,13 @@ def _other(file: BinaryIO, encoding: str | None) -> Stream:
     limits = archivey.DecoderLimits(max_decoder_memory=2**29)
     config = archivey.ArchiveyConfig(decoder_limits=limits, read_link_targets=False)
     try:
+        # archivey needs an unrar program, which unrar2-cffi replaces on the systems it is built for.
+        if is_rar and find_spec("unrar"):
+            # That would pass over a cut-off end in silence, and wait for ever for a next volume.
+            with archivey.open_archive(io.BytesIO(data := file.read()), config=config) as listed:
+                listed.members()
+            yield from _rar(data)
+            return
         with archivey.open_archive(file, streaming=True, encoding=encoding, config=config) as found:
             for member, stream in found.stream_members():
                 if member.is_encrypted:
@@ -131,7 +140,7 @@ def _other(file: BinaryIO, encoding: str | None) -> Stream:
         raise ValueError(ENCRYPTED if is_locked else error) from None
 
 
-def _rar(file: BinaryIO) -> Stream:
+def _rar(data: bytes) -> Stream:
     from unrar.cffi.unrarlib import BadRarFile, RarArchive
 
     def copy(sink: Sink) -> None:
@@ -143,11 +152,12 @@ def _rar(file: BinaryIO) -> Stream:
 
     # Alone in a folder, since unrar opens the further volumes that it finds beside an archive.
     with TemporaryDirectory() as folder:
-        with (path := Path(folder, "archive.rar")).open("wb") as target:
-            shutil.copyfileobj(file, target)
+        (path := Path(folder, "archive.rar")).write_bytes(data)
         try:
             with RarArchive.open_for_processing(path) as archive:
                 for header in archive.iterate_headers():
+                    if header.Flags & 0x03:
+                        raise ValueError("it is one volume of several")
                     if header.Flags & 0x04:
                         raise ValueError(ENCRYPTED)
                     mode = stat.S_IFLNK if header.headerDataEx.RedirType else stat.S_IFREG
@@ -161,5 +171,4 @@ def _rar(file: BinaryIO) -> Stream:
                     if not copied:
                         header.skip()
         except BadRarFile as error:
-            cause = ENCRYPTED if error.code in (22, 24) else f"unrar's error {error.code}"
-            raise ValueError(cause) from None
+            raise ValueError(f"unrar's error {error.code}") from None

@@ -163,6 +163,8 @@ class _Reader:
         if is_nbgrader and folders and wanted not in folders:
             held = ", ".join(sorted(folders)[:9])
             raise UserError(f"The students' folders hold {held}, but none holds {wanted}.")
+        if self.roster and not is_nbgrader:
+            level = [each for item in level for each in self._open_section(item)]
         groups: dict[object, list[tuple[Label, Item]]] = defaultdict(list)
         for label, item in self._labelled(level, root):
             claim = label.claim
@@ -195,6 +197,12 @@ class _Reader:
             # In nbgrader's tree, a student with other assignments only has not handed this one in.
             if contents or not (is_nbgrader and item.inside):
                 yield hand_in, contents
+
+    def _open_section(self, item: Item) -> list[Item]:
+        """A folder that is nobody's, and holds several students' work, stands for what is in it."""
+        if item.inside and not self.named(item) and len(layout.students_in(item, self.named)) > 1:
+            return layout.items(item.inside)
+        return [item]
 
     def _labelled(self, level: list[Item], root: str) -> Iterator[tuple[Label, Item]]:
         work = [item for item in level if item.may_be_work or names.lms_label(item.name)]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import permutations
 
-from grader.intake.names import EXERCISE, FILLER, HAN, NUMBER, Claim, is_chinese_name
+from grader.intake.names import EXERCISE, FILLER, HAN, NUMBER, PERSON, Claim, is_chinese_name
 from grader.intake.roster import Person, Roster, shape
 
 WORD = re.compile(rf"[{HAN}]|\d+|[^\W\d_{HAN}]+")
@@ -40,6 +40,8 @@ class Clues:
     teams: list[People] = field(default_factory=list)
     # A name in pinyin, or inside a longer word. It can confirm or contradict, but proves nothing.
     hints: list[People] = field(default_factory=list)
+    # Whom the names of the files inside fit.
+    files: list[People] = field(default_factory=list)
     # Those worth showing to staff, and no more.
     near: People = field(default_factory=set)
 
@@ -60,7 +62,11 @@ class Matcher:
                     self._ids["own"][key(each)].add(at)
                     if re.fullmatch(r"[^\d@]+[ ,][^\d@]+", each):  # GitHub's may be a name.
                         self._add_name(each, at)
-            self._add_name(person.name or "", at)
+            name = person.name or ""
+            # A list may give a name in two scripts, or with a remark in brackets.
+            halves = re.split(rf"[(（]|(?<=[{HAN}]) +(?=[A-Za-z])|(?<=[a-z]) +(?=[{HAN}])", name)
+            for each in {name, halves[0], *(h for h in halves[1:] if IS_HAN.search(name) and (" " in h or is_chinese_name(h.strip(")）"))))}:
+                self._add_name(each, at)
             if team := key(person.team or ""):
                 for form in ("{}", "team{}", "group{}", "第{}组", "{}组", "小组{}"):
                     self._teams[form.format(team)].add(at)
@@ -105,7 +111,7 @@ class Matcher:
             if inside := set[int]().union(*(fit for c in inner for fit in c.ids + c.names)):
                 # Where a number and a name agree in one file's name, they mean one person.
                 agreed = [set.intersection(*c.ids, *c.names) for c in inner if c.ids + c.names]
-                clues.names.append(set[int]().union(*agreed) if all(agreed) else inside)
+                clues.files.append(set[int]().union(*agreed) if all(agreed) else inside)
         return self._verdict(claim, clues)
 
     def _typed(self, claim: Claim) -> Clues:
@@ -118,6 +124,11 @@ class Matcher:
         if exact := self._exact.get(claim.text):
             return Clues(ids=[exact])
         clues = self._search(claim.text)
+        teams = {self.people[min(each)].team or "" for each in clues.teams}
+        rest = re.sub("|".join(map(re.escape, teams)), "_", claim.text, flags=re.I)
+        if teams and not clues.ids + clues.names and _names_a_person(rest):
+            # A stranger's name beside a section's is not the section's work.
+            clues.near, clues.teams = set[int]().union(*clues.teams), []
         for kind in ("canvas", "moodle", "github"):
             clues.near.update(
                 *(self.with_lms_id(kind, w) for w in re.split(r"[-_ ]", claim.text) if len(w) > 2)
@@ -152,7 +163,7 @@ class Matcher:
         elif unknown := self.with_lms_id("unknown", claim.student):
             # It may as well be someone's student number, so the name has to bear it out.
             people = {at: self.people[at] for at in unknown}
-            agree = {at for at, p in people.items() if p.name and _is_named(p, name)}
+            agree = {at for at, p in people.items() if p.name and is_named(p, name)}
             agree |= {at for at, p in people.items() if not p.name and p.student != claim.student}
             clues.ids += filter(None, [agree])
             clues.near |= unknown
@@ -197,18 +208,18 @@ class Matcher:
         return clues
 
     def _verdict(self, claim: Claim, clues: Clues) -> Match:
-        proofs = clues.ids + clues.names
+        named = clues.ids + clues.names
+        proofs = named + clues.files
         likely = set[int]().union(*proofs, *clues.teams, *clues.hints) or clues.near
-        fits = (
-            set.intersection(*proofs, *clues.teams, *clues.hints) if proofs + clues.teams else set()
-        )
+        fits = likely.intersection(*proofs, *clues.teams, *clues.hints)
         teams = {self.people[at].team for at in likely}
-        is_one_team = len(teams) == 1 and None not in teams and self.is_listing_teams
-        # A team's name, or two of its members' ids or names, make it the team's work.
-        if clues.teams and fits and len(teams) == 1 and (claim.kind != "text" or not proofs):
-            return Match(self._listed(set.intersection(*clues.teams)), team=teams.pop())
-        if is_one_team and len(clues.ids) > 1 and claim.kind == "text" and not fits:
-            return Match(self._listed(likely), team=teams.pop())
+        if len(teams) == 1 and (team := teams.pop()):
+            # A team's name, or two of its members' ids or names, make it the team's work.
+            if clues.teams and fits and (claim.kind != "text" or not named):
+                return Match(self._listed(likely), team=team)
+            is_pair = len(clues.ids) > 1 or len(clues.names) > 1
+            if is_pair and not fits and claim.kind == "text" and self.is_listing_teams:
+                return Match(self._listed(likely), team=team)
         if len(fits) == 1 and proofs and not self._objects(self.people[min(fits)], claim, clues):
             return Match(self._listed(fits))
         return Match(likely=self._listed(likely))
@@ -228,7 +239,12 @@ class Matcher:
         if claim.kind == "moodle" and theirs and name and person.name:
             # A team's number is no participant's, and its name gives it away.
             blind = self.roster.worksheet and key(self.roster.worksheet.word) == key(name)
-            return not (blind or _is_named(person, name))
+            return not (blind or is_named(person, name))
+        if not clues.ids + clues.names + clues.hints:
+            # Only a file's name speaks for them, and it may be a classmate's file.
+            is_comparable = name and bool(IS_HAN.search(name)) == bool(IS_HAN.search(person.name or ""))
+            if (is_comparable and person.name and not is_named(person, name)) or _names_a_person(claim.text):
+                return True
         if claim.kind not in ("text", "own"):
             return not clues.ids and _has_other_number(person, name)
         if not clues.ids:
@@ -266,6 +282,12 @@ def _stands_alone(before: str, word: str, after: str) -> bool:
     )
 
 
+def _names_a_person(text: str) -> bool:
+    rest = re.sub(rf"(?i)\b(team|group|final|{EXERCISE}) ?\w*", "_", text)
+    has_name = any(map(is_chinese_name, re.findall(PERSON, rest)))
+    return has_name or bool(re.search(r"\d{7}|[A-Z][a-z]+ [A-Z][a-z]+", rest))
+
+
 def _has_other_number(person: Person, text: str) -> bool:
     """A name never outweighs a student number that is someone else's, who may be a namesake."""
     own = [each for kind, each in person.ids if kind in OWN and re.search(r"\d\d", each)]
@@ -279,7 +301,7 @@ def _has_other_number(person: Person, text: str) -> bool:
     )
 
 
-def _is_named(person: Person, name: str) -> bool:
+def is_named(person: Person, name: str) -> bool:
     """One name holds every word of the other, in Latin letters."""
     ours, theirs = ([_latin(word) for word in words(each)] for each in (person.name or "", name))
     pairs = ((ours, theirs), (theirs, ours))

@@ -25,13 +25,15 @@ IDS = (
     ("email", ("email", "email address", "邮箱", "电子邮箱", "电子邮件", "电子邮件地址")),
     ("github", ("GitHub username", "GitHub login", "GitHub")),
 )
-NAMES = ("name", "姓名", "full name", "student name", "学生姓名", "sortable name", "全名", "氏名")
+NAMES: tuple[str, ...] = ("name", "姓名", "full name", "student name", "学生姓名", "sortable name", "全名", "氏名")
+NAMES += ("Vollständiger Name", "nombre completo", "nome completo", "nom complet")
 FIRST = ("first name", "given name", "名", "名字", "Vorname", "prénom", "nombre")
 LAST = ("last name", "surname", "family name", "姓", "姓氏", "Nachname", "nom", "apellidos")
 TEAMS = (
     *("team", "team name", "group", "group name", "小组", "分组", "组", "组别", "组号", "组名"),
     *("小组名称", "Gruppe", "groupe", "grupo", "équipe", "equipo"),
 )
+PARTICIPANT = ("identifier", "id", "identificador", "identifiant", "标识符", "识别码", "識別碼")
 NOBODY = ("", "pointspossible", "total", "合计", "总计")
 NOT_IDS = re.compile(
     r"phone|mobile|tel|手机|电话|date|time|日期|时间|score|grade|成绩|github|group"
@@ -101,13 +103,13 @@ def list_people(path: Path, table: Table) -> Roster:
         last, full = full, None  # German lists have Name and Vorname.
     elif first is None and full is None:
         full = _name_column(table, columns, worksheet)
-    team, time = table.column(*TEAMS), None
+    team, time = table.column(*TEAMS), table.column("Last modified (submission)")
     if worksheet and worksheet.maximum and worksheet.grade:
         # A team's name stands between the status and the grade, and the time after the maximum.
         team = worksheet.grade - 1 if team is None else team
         dated = r"-|.*\d{4}.*\d[:.h时]\d\d.*"
         after = range(worksheet.maximum + 1, len(table.header))
-        time = next((at for at in after if _mostly(table, at, dated)), None)
+        time = next((at for at in after if _mostly(table, at, dated)), time)
     emails = [at for at in columns if _is_unique([c.partition("@")[0] for c in table.cells(at)])]
     people, lines = [], []
     for row in table.rows:
@@ -149,14 +151,8 @@ def find_worksheet(table: Table) -> Worksheet | None:
         if len(amounts := {amount(row.get(at)) for row in rows}) == 1 and all(amounts)
     ]
     # Ids such as s1 and student12 have no space, mark or foreign letter.
-    is_plain = re.fullmatch(r"[A-Za-z_#'-]+", word) and not (maxima and len(word) > 5)
-    if is_plain or (
-        not maxima
-        and key
-        not in table.columns(
-            "id", "identifier", "标识符", "识别码", "識別碼", "identificador", "identifiant"
-        )
-    ):
+    is_plain = re.fullmatch(r"[A-Za-z_#'-]{1,8}", word)
+    if is_plain or not (maxima or key in table.columns(*PARTICIPANT)):
         return None
     if not maxima:
         return Worksheet(key, word, None, None)
@@ -245,6 +241,10 @@ def _read_id(path: Path, row: Row, column: int, shorten: bool) -> list[str]:
             f"{path}, line {row.line}: a spreadsheet has rounded an id to {cell}. "
             "Export the file again, and keep that column as text."
         )
+    if re.fullmatch(r"#(N/A|[A-Z/0]+[!?])", cell):  # A formula's error.
+        return []
+    if re.fullmatch(r"\d{1,3}([,. ])\d{3}(\1\d{3})+", cell):
+        cell = re.sub(r"\D", "", cell)
     wrapped = re.fullmatch(r"""="(.*)"|['#](.*)|(\d+)\.0+""", cell)
     cell = wrapped[wrapped.lastindex or 0] if wrapped else cell
     found = dict.fromkeys((cell.partition("@")[0] if shorten else "", cell))

@@ -112,6 +112,7 @@ def _readings(cell: str) -> set[str]:
 
 def amount(text: str) -> float:
     """Points with up to two decimals after either mark, as in `1,000.00` or `12,5`. Else zero."""
+    text = unicodedata.normalize("NFKC", text)
     match = re.fullmatch(r"(\d+|[1-9]\d?\d?(?:[.,\s]\d{3})+(?=[.,]))(?:[.,](\d\d?)|\.0+)?", text)
     return float(re.sub(r"\D", "", match[1]) + "." + (match[2] or "0")) if match else 0.0
 

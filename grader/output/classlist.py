@@ -117,38 +117,28 @@ def any_sheet(
 
 def find_people(sheet: Matcher, result: Result) -> Match:
     """Who a result is on another list: by ids of the same kind, else as its hand-in would match."""
-    label = lms_label(result.origin or "")
+    label = lms_label(origin := result.origin or "")
+    is_lms = label is not None and result.ids.get(label.claim.kind) == label.claim.student
+    given = label.claim if label and is_lms else typed_claim(stem(origin))
     own = [id for kind, id in result.ids.items() if kind in OWN and kind != "lms"]
-    is_claim = label and label.claim.kind in result.ids and result.student == label.claim.student
-    if label and is_claim and not own:
-        return sheet.match(label.claim)
-    if (
-        not result.ids
-        and result.origin
-        and (claim := typed_claim(stem(result.origin))).student == result.student
-    ):
-        return sheet.match(claim)
-    # Moodle numbers its participants afresh for each assignment, so those need the name too.
+    if not own and given.student == result.student:  # It was graded with no roster.
+        return sheet.match(given)
     lms = [
-        Claim(known, kind, result.name)
+        given if given.kind == kind else Claim(result.ids[kind], kind, result.name)
         for kind in ("canvas", "moodle")
-        if (known := result.ids.get(kind))
+        if kind in result.ids
     ]
-    matches = [sheet.match(claim) for claim in lms if sheet.with_lms_id(claim.kind, claim.student)]
-    if own or not result.ids:
-        first, *others = own or [result.student, *result.aliases]
-        by_id = sheet.with_id(first) or any(map(sheet.with_id, others))
-        if by_id or not matches:
-            matches.append(sheet.match(Claim(first, "own", result.name, tuple(others))))
-    elif not matches:
-        matches = (
-            [sheet.match(Claim(result.student, "own", None))] if not lms else [sheet.match(lms[0])]
-        )
-    found = {id(person): person for match in matches for person in match.people}
-    likely = [person for match in matches for person in match.likely]
-    return (
-        Match(list(found.values())) if len(found) == 1 else Match(likely=[*found.values(), *likely])
-    )
+    own = own or ([] if lms else [result.student, *([] if result.ids else result.aliases)])
+    claims = [claim for claim in lms if sheet.with_lms_id(claim.kind, claim.student)]
+    if own and (not claims or any(map(sheet.with_id, own))):
+        claims.append(Claim(own[0], "own", result.name, tuple(own[1:])))
+    matches = [sheet.match(claim) for claim in claims or lms]
+    found = list({id(person): person for match in matches for person in match.people}.values())
+    # A namesake has another Canvas id. Moodle's differ from one assignment to the next.
+    canvas_ids = {result.ids.get("canvas"), *(dict(each.ids).get("canvas") for each in found)}
+    if len(found) == 1 and len(canvas_ids - {None}) < 2:
+        return Match(found)
+    return Match(likely=found + [person for match in matches for person in match.likely])
 
 
 def _lms_table(template: Path, encoding: str | None) -> Table:

@@ -60,6 +60,7 @@ def _notes(before: Marks, marks: Marks, given: set[str], drop_missing: bool) -> 
         f"Not in this download, and {fate}": missing,
         "An attempt from another download still counts for": kept,
         "This download's attempt now counts (`grader undo` takes it back) for": replaced,
+        "Given a teammate's work by the roster's groups (--no-teams stops that)": marks.owners.shared,
     }
     return [f"{text}: {some(students)}." for text, students in notes.items() if students]
 

@@ -101,8 +101,8 @@ def set_time(marks: Marks, id: str, time: datetime) -> SetTime:
     attempt = marks.counted(marks.find(id) or members[0])
     if attempt is None:
         raise UserError(f"{id} has no one attempt to give a time for.")
-    marks.in_utc(time)
-    return SetTime(*_about(marks, [m for m in members if marks.counted(m) is attempt]), time)
+    ids = [member.id for member in members if marks.counted(member) is attempt]
+    return SetTime(ids, attempt.id, attempt.digest or attempt.id, time)
 
 
 def extend(marks: Marks, id: str, deadline: datetime, team: bool = False) -> Extend:
@@ -128,7 +128,15 @@ def assign(marks: Marks, entry: str, ids: list[str]) -> Assign:
     for id in ids:
         is_new = not (marks.roster or marks.find(id) or marks.team(id))
         owners += [id] if is_new else [each.id for each in students(marks, id)]
-    return Assign(hand_ins(marks, entry), list(dict.fromkeys(owners)))
+    return _reassign(marks, entry, owners)
+
+
+def _reassign(marks: Marks, entry: str, owners: list[str]) -> Assign:
+    """Where `entry` is one unmatched author among several, the others keep the work."""
+    ids = hand_ins(marks, entry)
+    authors = [each.id for id in ids for each in marks.owners.of.get(id, [])]
+    others = [each for each in authors if each != entry] if entry in authors else []
+    return Assign(ids, list(dict.fromkeys(others + owners)))
 
 
 def dismiss(marks: Marks, entry: str) -> Assign | Accept:
@@ -141,7 +149,7 @@ def dismiss(marks: Marks, entry: str) -> Assign | Accept:
         if student.is_listed or not doubt:
             why = "has no score, so that has to be settled" if doubt else "needs no attention"
             raise UserError(f"{entry} {why}. To leave out one of their files, name the file.")
-    return Assign(hand_ins(marks, student.id if student else entry), [])
+    return _reassign(marks, student.id if student else entry, [])
 
 
 def undo(marks: Marks, number: int | None = None) -> Undo:

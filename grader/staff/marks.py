@@ -9,7 +9,7 @@ from typing import TypeVar
 from grader.core.errors import UserError
 from grader.core.record import FORMAT, Attention, Doubt, Override, Result, Results
 from grader.intake.download import HandIn
-from grader.intake.match import Matcher
+from grader.intake.match import Matcher, is_named
 from grader.intake.roster import read_roster
 from grader.intake.times import lms_time
 from grader.staff import history
@@ -262,8 +262,22 @@ class _Case:
                 self.hold("whose", f"{origin} could be {whose} on the roster.")
             else:
                 self.doubts["not on roster"] = f"{origin} matches nobody on the roster."
+        elif group := self._canvas_group():
+            self.doubts["unlisted team"] = (
+                f"Canvas names this work {group}, which may be a group's. "
+                "To credit all its members, give a roster with their groups."
+            )
         elif self.marks.has_twin(student):
             self.doubts["twin"] = "Another id differs only in letter case. Are they one student?"
+
+    def _canvas_group(self) -> str | None:
+        """Canvas files a group's work under one member's id and the group's name."""
+        person = self.student.person
+        for claim in self.attempt.claims if self.attempt and not self.student.team else []:
+            is_theirs = claim.kind == "canvas" and ("canvas", claim.student) in person.ids
+            if is_theirs and claim.name and person.name and not is_named(person, claim.name):
+                return claim.name
+        return None
 
     def apply_overrides(self) -> None:
         result = self.result
@@ -297,9 +311,9 @@ class _Case:
 
     def apply_policy(self) -> None:
         result, attempt, policy = self.result, self.attempt, self.marks.policy
-        if attempt is None or result.digest is None:
+        if attempt is None:
             return
-        time, is_current = self.marks.given_time(self.student, result.digest)
+        time, is_current = self.marks.given_time(self.student, attempt.digest or attempt.id)
         if time and is_current:
             result.submitted = self.marks.in_utc(time)
         elif attempt.warning:

@@ -11,6 +11,8 @@ from grader.intake.names import Claim
 from grader.intake.roster import Person
 from grader.staff.history import Assign, Download, Event
 
+LARGEST_TEAM = 8
+
 InUtc = Callable[[datetime], datetime]
 
 
@@ -62,6 +64,8 @@ class Owners:
         # By hand-in: whom it credits. Strays credit nobody.
         self.of: dict[str, list[Student]] = {}
         self.strays: dict[str, HandIn] = {}
+        # Those who have a teammate's work only because the roster puts them in one group.
+        self.shared: list[str] = []
         self.downloads = [each for each in events if isinstance(each, Download)]
         self._assigned: dict[str | Claim, list[str]] = {}
         for event in events:
@@ -109,7 +113,7 @@ class Owners:
                         student.downloads[download.number].append(hand_in)
 
     def _owners(self, id: str, hand_in: HandIn, names: dict[str, set[str | None]]) -> list[Student]:
-        keys: list[str | Claim] = [id, *hand_in.claims[:1]]
+        keys: list[str | Claim] = [id, *(hand_in.claims if len(hand_in.claims) == 1 else [])]
         for known in keys:
             if (named := self._assigned.get(known)) is not None:
                 found = [self._named(each) for each in named]
@@ -226,7 +230,8 @@ class Owners:
                 authors[name] = [member for member in own if member.latest[0].rank == best]
         # Where members mostly hand in work of their own, the groups are sections or tutorials.
         extra = sum(len({id(m.latest[0]) for m in some}) - 1 for some in authors.values())
-        if not is_teamwork and extra > max(1, len(authors) / 2):
+        is_large = any(len(teams[name]) > LARGEST_TEAM for name in authors)
+        if not is_teamwork and (is_large or extra > max(1, len(authors) / 2)):
             return
         for name, some in authors.items():
             works = _distinct(each for member in some for each in member.latest)
@@ -238,6 +243,7 @@ class Owners:
                     member.rivals = [m.id for m in others if m is not member]
                 elif not member.latest or member.latest[0].rank < works[0].rank:
                     member.latest, member.downloads = works, some[0].downloads
+                    self.shared.append(member.id)
 
 
 def _distinct(hand_ins: Iterable[HandIn]) -> list[HandIn]:
