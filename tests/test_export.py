@@ -170,7 +170,8 @@ def test_a_doubtful_match_fills_in_nothing(tmp_path):
     ],
 )
 def test_moodle_in_any_language(tmp_path, sheet, score, encoding):
-    graded = results(result("s001", origin="Student One_11_assignsubmission_file"))
+    name = "学生甲" if encoding == "gbk" else "Student One"
+    graded = results(result("s001", origin=f"{name}_11_assignsubmission_file"))
     path = saved(tmp_path, sheet.format(""), encoding or "utf-8")
     assert classlist.moodle(graded, path, encoding)[0].decode(encoding or "utf-8") == sheet.format(
         score

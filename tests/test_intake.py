@@ -351,7 +351,9 @@ def packed(suffix, files, flags=0):
                 len(name.encode()),
                 0o100644,
             )
-            head = struct.pack("<BHHIIBIIBBHI", 0x74, 0x8200 | flags, 32 + len(name.encode()), *about)
+            head = struct.pack(
+                "<BHHIIBIIBBHI", 0x74, 0x8200 | flags, 32 + len(name.encode()), *about
+            )
             blocks.append((head + name.encode(), data))
         file.write(b"Rar!\x1a\x07\x00")
         for head, data in blocks:

@@ -136,7 +136,7 @@ def test_a_namesake_with_another_canvas_id_fills_no_row(room):
     ("file", "owners"),
     [
         ("Zed Off_5_assignsubmission_file/s003_hw.py", []),
-        ("Nickname_5_assignsubmission_file/s001_hw.py", ["s001"]),
+        ("Nickname_5_assignsubmission_file/s001_hw.py", ["s001", "s002"]),
         ("孙八/s001.py", []),
         ("计科1班_孙八.py", []),
         ("计科1班_Zed Off.py", []),
@@ -150,7 +150,9 @@ def test_a_namesake_with_another_canvas_id_fills_no_row(room):
 )
 def test_a_strangers_work_is_nobodys(room, file, owners):
     roster = "id,name,team\ns001,张三,计科1班\ns002,李四,计科1班\ns003,Aa One\ns004,王五 (Bb Two)"
-    assert [id for id in room.grade({file: 7}, roster=roster) if id.startswith("s00")] == owners
+    assert [
+        id for id in room.grade({file: 7, "z.py": 1}, roster=roster) if id.startswith("s00")
+    ] == owners
 
 
 def test_a_folder_for_each_section(room):

@@ -13,7 +13,7 @@ FORMAT = 1
 Verdict = Literal["correct", "follows", "wrong", "not attempted", "missing", "syntax error"]
 # Why an entry needs attention. docs/formats.md says what each means.
 Doubt = Literal[
-    "whose", "not on roster", "twin", "stray", "unknown id",
+    "whose", "not on roster", "twin", "unlisted team", "stray", "unknown id",
     "several", "team differs", "passed over", "unreadable", "no score", "not graded",
     "no time", "warning", "bad override", "old override", "old time", "old choice", "old checks",
 ]  # fmt: skip

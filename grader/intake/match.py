@@ -65,7 +65,15 @@ class Matcher:
             name = person.name or ""
             # A list may give a name in two scripts, or with a remark in brackets.
             halves = re.split(rf"[(（]|(?<=[{HAN}]) +(?=[A-Za-z])|(?<=[a-z]) +(?=[{HAN}])", name)
-            for each in {name, halves[0], *(h for h in halves[1:] if IS_HAN.search(name) and (" " in h or is_chinese_name(h.strip(")）"))))}:
+            for each in {
+                name,
+                halves[0],
+                *(
+                    h
+                    for h in halves[1:]
+                    if IS_HAN.search(name) and (" " in h or is_chinese_name(h.strip(")）")))
+                ),
+            }:
                 self._add_name(each, at)
             if team := key(person.team or ""):
                 for form in ("{}", "team{}", "group{}", "第{}组", "{}组", "小组{}"):
@@ -242,8 +250,12 @@ class Matcher:
             return not (blind or is_named(person, name))
         if not clues.ids + clues.names + clues.hints:
             # Only a file's name speaks for them, and it may be a classmate's file.
-            is_comparable = name and bool(IS_HAN.search(name)) == bool(IS_HAN.search(person.name or ""))
-            if (is_comparable and person.name and not is_named(person, name)) or _names_a_person(claim.text):
+            is_comparable = name and bool(IS_HAN.search(name)) == bool(
+                IS_HAN.search(person.name or "")
+            )
+            if (is_comparable and person.name and not is_named(person, name)) or _names_a_person(
+                claim.text
+            ):
                 return True
         if claim.kind not in ("text", "own"):
             return not clues.ids and _has_other_number(person, name)

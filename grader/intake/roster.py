@@ -25,7 +25,16 @@ IDS = (
     ("email", ("email", "email address", "邮箱", "电子邮箱", "电子邮件", "电子邮件地址")),
     ("github", ("GitHub username", "GitHub login", "GitHub")),
 )
-NAMES: tuple[str, ...] = ("name", "姓名", "full name", "student name", "学生姓名", "sortable name", "全名", "氏名")
+NAMES: tuple[str, ...] = (
+    "name",
+    "姓名",
+    "full name",
+    "student name",
+    "学生姓名",
+    "sortable name",
+    "全名",
+    "氏名",
+)
 NAMES += ("Vollständiger Name", "nombre completo", "nome completo", "nom complet")
 FIRST = ("first name", "given name", "名", "名字", "Vorname", "prénom", "nombre")
 LAST = ("last name", "surname", "family name", "姓", "姓氏", "Nachname", "nom", "apellidos")
