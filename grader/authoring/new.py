@@ -10,10 +10,15 @@ from grader.core.errors import UserError
 SCAFFOLD = Path(__file__).with_name("scaffold")
 
 
-def new(root: Path, name: str) -> Assignment:
+def folders_of(root: Path, name: str) -> tuple[Path, Path]:
+    """The public and the staff folder for an assignment of this name."""
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,49}", name):
         raise UserError("A name is lower-case letters, digits and underscores, such as `week_3`.")
-    folders = {"public": root / "assignments" / name, "staff": root / "solutions" / name}
+    return root / "assignments" / name, root / "solutions" / name
+
+
+def new(root: Path, name: str) -> Assignment:
+    folders = dict(zip(("public", "staff"), folders_of(root, name)))
     for folder in filter(Path.exists, folders.values()):
         raise UserError(f"{folder} exists already.")
     for side, folder in folders.items():

@@ -10,6 +10,9 @@ import click
 from grader.cli.options import FOLDER, course_option
 from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
+from grader.output.text import printable
+
+SOURCE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def chosen(course: Course, name: str | None) -> list[Assignment]:
@@ -36,12 +39,36 @@ def new(name: str, course: Path | None) -> None:
 @click.argument("name", required=False)
 @course_option
 def build(name: str | None, course: Course) -> None:
-    """Generate starters and recorded values from solutions/."""
-    from grader.authoring.build import build
+    """Generate starters and recorded values, and check that each solution passes its tests."""
+    from grader.importing.importer import rebuild
 
     for assignment in chosen(course, name):
-        build(assignment)
+        notes = rebuild(assignment)
         click.echo(f"built {assignment.name}")
+        show(notes)
+
+
+@click.command("import")
+@click.argument("name")
+@click.argument("sources", nargs=-1, required=True, type=SOURCE, metavar="SOURCE...")
+@click.option("--course", type=FOLDER, help="By default, the nearest course, or else this folder.")
+def import_(name: str, sources: tuple[Path, ...], course: Path | None) -> None:
+    """Make an assignment from an nbgrader or Otter notebook, or from a module and its tests.
+
+    The solution is run. SOURCE stays the file to edit, and `grader build` reads it again.
+    """
+    from grader.importing.importer import import_assignment, summary
+
+    assignment, notes = import_assignment(Course.to_extend(course).root, name, list(sources))
+    click.echo(f"Imported {name}: {summary(assignment)}")
+    show(notes)
+    click.echo(f"Public files: {assignment.public}\nStaff files:  {assignment.staff}")
+    click.echo(f"After editing {printable(sources[0].name)}, run: grader build {name}")
+
+
+def show(notes: list[str]) -> None:
+    for note in notes:
+        click.secho(f"  ! {printable(note)}", fg="yellow")
 
 
 @click.command()
@@ -103,4 +130,4 @@ def demo(name: str | None, out: Path, students: int, course: Course) -> None:
         )
 
 
-COMMANDS: list[click.Command] = [demo, new, build, audit]
+COMMANDS: list[click.Command] = [demo, new, import_, build, audit]

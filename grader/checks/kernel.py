@@ -1,0 +1,193 @@
+"""One run of a student's notebook from the top, with the instructor's test cells in their places."""
+
+import ast
+import contextlib
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+from grader.checks import cell as cells
+from grader.checks.namespace import Namespace
+from grader.core.outline import CellTest, Outline, read_outline
+from grader.source.names import IMPORTS, bound_name
+from grader.source.notebook import Block, NotebookProgram, block, packages_of
+from grader.worker.channel import Stopped, WorkerLost
+from grader.worker.clock import Clock
+from grader.worker.runner import Runner
+
+# After this many cells were stopped, the others get a tenth of the time.
+PATIENCE = 2
+
+
+@dataclass
+class Stops:
+    """What hit a limit, and is not run again: cells by their place, and tests by their name."""
+
+    cells: dict[int, int] = field(default_factory=dict)
+    tests: dict[str, Stopped] = field(default_factory=dict)
+    latest: dict[int, Stopped] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    error: BaseException | None = None
+    credit: float | None = None
+
+
+class Kernel:
+    """The first of `folders` has the outline. Tests may import modules from each."""
+
+    def __init__(self, runner: Runner, folders: list[Path], stops: Stops):
+        self.folders, self.stops, self._runner = folders, stops, runner
+        self._outline = cast(Outline, read_outline(folders[0]))
+        self._program = cast(NotebookProgram, runner.program)
+        self._words = frozenset[str]().union(*(each.words for each in self._program.blocks))
+        self._outcomes: dict[str, Outcome] = {}
+        # Why cells ended early, for the names that they might have set.
+        self._troubles: list[tuple[Block, str]] = []
+        runner.close()
+        with self._timed():
+            self._session = runner.session()
+        outline = self._outline
+        shared = outline.shared if outline.system == "nbgrader" else ()
+        self._names = Namespace(self._session.peer.ask, shared, outline.shadowed, self._explain)
+        self._steps = self._walk()
+        self._filename = ""
+
+    @property
+    def has_ended(self) -> bool:
+        return self._runner.running is not self._session
+
+    def outcome(self, name: str) -> Outcome | None:
+        """Run on as far as this test. None if the worker ended first: a new one will get further."""
+        with self._surroundings():
+            while name not in self._outcomes and not self.has_ended:
+                next(self._steps)
+        return self._outcomes.get(name)
+
+    @contextlib.contextmanager
+    def _surroundings(self) -> Iterator[None]:
+        """Warnings are kept off stderr, where they would fail a test that is right."""
+        path = sys.path[:]
+        sys.path[:0] = map(str, self.folders)
+        try:
+            with (
+                warnings.catch_warnings(record=True, action="default"),
+                contextlib.chdir(self._session.channel.scratch),
+            ):
+                yield
+        finally:
+            sys.path[:] = path
+
+    def _timed(self) -> contextlib.AbstractContextManager[None]:
+        is_patient = len(self.stops.cells) + len(self.stops.tests) < PATIENCE
+        return self._runner.timed(Clock(self._runner.seconds / (1 if is_patient else 10)))
+
+    def _walk(self) -> Iterator[None]:
+        for place, each in enumerate(self._program.order):
+            if isinstance(each, Block):
+                self._cell(place, each)
+                yield
+                continue
+            for test in self._outline.cells[each].tests:
+                self._outcomes[test.name] = self._test(test)
+                yield
+
+    def _cell(self, place: int, cell: Block) -> None:
+        """A cell that was stopped once runs without its calls, and after that not at all."""
+        if stop := self.stops.latest.get(place):
+            self._troubles.append((cell, f"was stopped. {stop}"))
+            cell = cell.without_work() if self.stops.cells[place] == 1 else block("")
+        try:
+            with self._timed():
+                self._run(block(self._outline.prelude))
+                self._run(cell)
+        except Stopped as stop:
+            self.stops.cells[place] = self.stops.cells.get(place, 0) + 1
+            self.stops.latest[place] = stop
+            if self.stops.cells[place] > 2:
+                raise
+
+    def _run(self, cell: Block) -> None:
+        if cell.code and cell.body:
+            self._filename = cell.code.co_filename
+            if raised := self._runner.run(cell.code):
+                self._troubles.append(
+                    (cell, f"raises {raised.kind}: {raised.text}".removesuffix(": ") + ".")
+                )
+
+    def _explain(self, name: str) -> str:
+        for cell, trouble in reversed(self._troubles):
+            if name in cell.words and cell.before is not None:
+                place = self._program.listing.place(cell.before + 1).partition(",")[0]
+                return f"name {name!r} is not defined, because the code from {place} on {trouble}"
+        return f"name {name!r} is not defined"
+
+    def _test(self, test: CellTest) -> Outcome:
+        try:
+            with self._timed():
+                self._prepare(test)
+                outcome = Outcome(self.stops.tests.get(test.name))
+                outcome = outcome if outcome.error else self._judged(test)
+        except WorkerLost:
+            raise
+        except Stopped as stop:
+            outcome = Outcome(stop)
+        # The cell may have caught the error, but the worker is gone all the same.
+        if isinstance(end := self._session.end, WorkerLost):
+            raise end
+        if end:
+            self.stops.tests[test.name] = end
+        return Outcome(end) if end else outcome
+
+    def _prepare(self, test: CellTest) -> None:
+        for name in test.theirs:
+            self._names.pop(name, None)
+        with self._names.kept_here():
+            for statement in test.own:
+                # Where it fails, the student's name is all there is.
+                with contextlib.suppress(Exception):
+                    exec(cells.compiled(statement, "helpers"), self._names)
+        if test.name in self.stops.tests:
+            return
+        self._run(block(self._outline.prelude))
+        # Later cells may rely on what a test imports.
+        for node in (each for each in block(test.code).body if isinstance(each, IMPORTS)):
+            names = {bound_name(alias) for alias in node.names}
+            if packages_of(node).intersection(self._outline.borrowed):
+                self._run(block(ast.unparse(node)))
+                for name in names:
+                    self._names.pop(name, None)
+            elif self._outline.system == "nbgrader" and ("*" in names or names & self._words):
+                self._run(block(ast.unparse(node)))
+        if self._filename != self._program.filename:
+            # The worker reports lines of the file that it ran last.
+            self._run(block("pass").placed(self._program.filename, 0))
+
+    def _judged(self, test: CellTest) -> Outcome:
+        """What an Otter test sets is gone after it, and what an nbgrader test sets stays."""
+        outline, names = self._outline, self._names
+        before = dict.copy(names) if outline.system == "otter" else None
+        private = tuple((name, str(self.folders[0] / name)) for name in outline.private)
+        try:
+            ran = cells.run(
+                cells.compiled(test.code, test.name, tuple(outline.borrowed), private), names
+            )
+            if test.output is not None:
+                cells.compare_output(ran, test.output, outline.numpy_1)
+            return Outcome(None, cells.partial_credit(ran) if before is None else None)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            # As in a kernel, where a call of `pytest.skip` or `exit` is an error like any other.
+            return Outcome(error if isinstance(error, Exception) else AssertionError(repr(error)))
+        finally:
+            if before is not None:
+                names.clear()
+                names.update(before)
+            elif not test.is_secret:
+                names.hand_over(self._words)
+            names.written.clear()

@@ -1,0 +1,1 @@
+"""An instructor's notebook, or a module with its tests, becomes an assignment's files."""

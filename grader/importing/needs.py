@@ -1,0 +1,101 @@
+"""The libraries, files and limits that an instructor's code needs."""
+
+import ast
+import importlib.util
+import math
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from grader.core.course import NOT_DATA, SHOWS, Settings
+from grader.core.errors import UserError
+from grader.core.outline import OUTLINE
+from grader.importing.trial import Findings
+
+PLOTTING = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly"}
+# They show or check things. Student code gets a stand-in for them.
+NOT_LOADED = SHOWS - PLOTTING | {"otter", "grader", "pytest", "nose", "hypothesis"}
+RESERVED = {"assignment.toml", "starter.py", "solution.py", "cases.py", "hidden.py", OUTLINE}
+# A slower student has this many times what the solution took.
+MARGIN = 10
+
+
+@dataclass
+class Draft:
+    """An assignment's files, by their paths in its public and staff folders."""
+
+    settings: dict[str, Any]
+    public: dict[str, bytes]
+    staff: dict[str, bytes]
+    # The instructor's files that were read besides those in the command.
+    read: list[Path]
+    notes: list[str] = field(default_factory=list)
+    # Tests that cannot be graded, each with the reason.
+    by_hand: dict[str, str] = field(default_factory=dict)
+    given: list[str] | None = None
+
+
+def named_files(nodes: Iterable[ast.AST], folder: Path) -> list[str]:
+    """Strings in the code that are paths of files in the folder."""
+    texts = {n.value for node in nodes for n in ast.walk(node) if isinstance(n, ast.Constant)}
+    short = (
+        text
+        for text in texts
+        if isinstance(text, str) and 0 < len(text.encode(errors="replace")) < 200
+    )
+    return sorted(t for t in short if t.isprintable() and t.strip("./") and (folder / t).exists())
+
+
+def imported_modules(nodes: Iterable[ast.AST]) -> set[str]:
+    """`from a import b` may mean the module `a.b`, so that is among them."""
+    found = set()
+    for node in (each for top in nodes for each in ast.walk(top)):
+        if isinstance(node, ast.Import):
+            found |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            found |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    return found
+
+
+def draft_with_needs(
+    nodes: list[ast.stmt], findings: Findings, folder: Path, plots: bool, module: str = ""
+) -> Draft:
+    """With the data, libraries and limits. `plots` says whether tests look at figures."""
+    is_hidden = dict(sorted(findings.files.items()))
+    for name in is_hidden:
+        if name in RESERVED or (NOT_DATA.search(name) and not is_hidden[name]):
+            raise UserError(
+                f"{folder / name} is needed, but an assignment has its own use for that name. Rename it."
+            )
+    files = {name: (folder / name).read_bytes() for name in is_hidden}
+    siblings = [ast.parse(data) for name, data in files.items() if name.endswith(".py")]
+    own = {name.removesuffix(".py").partition("/")[0] for name in files}
+    wanted = imported_modules([*nodes, *siblings])
+    skipped = {module} | own | NOT_LOADED | (set() if plots else PLOTTING)
+    packages = {name.partition(".")[0] for name in wanted} - skipped - sys.stdlib_module_names
+    missing = sorted(name for name in packages if not importlib.util.find_spec(name))
+    loaded = {name for name in wanted if name.partition(".")[0] in packages}
+    loaded &= {*findings.modules, "numpy"}
+    # SciPy and others load a part only when it is first used as an attribute.
+    attributes = {n.attr for top in nodes for n in ast.walk(top) if isinstance(n, ast.Attribute)}
+    loaded |= {f"{p}.{a}" for p in packages for a in attributes if a[0] != "_"} & {
+        *findings.modules
+    }
+    loaded |= {"matplotlib.pyplot"} & {*findings.modules} if plots else set()
+    defaults = Settings("", [])
+    settings = {
+        "imports": [*sorted(loaded | {"numpy"}), "*"],
+        "data": [name for name, hidden in is_hidden.items() if not hidden],
+        "may_change": True,
+        "seconds": max(defaults.seconds, float(math.ceil(MARGIN * findings.seconds))),
+        "megabytes": max(defaults.megabytes, 256 * math.ceil(3 * findings.megabytes / 256)),
+    }
+    return Draft(
+        settings,
+        {name: data for name, data in files.items() if not is_hidden[name]},
+        {name: data for name, data in files.items() if is_hidden[name]},
+        [folder / name for name in files],
+        [f"It imports {name}, which is not installed here." for name in missing],
+    )

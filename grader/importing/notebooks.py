@@ -1,0 +1,277 @@
+"""Make an assignment's files from an instructor's notebook."""
+
+import ast
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from grader.core.course import Question
+from grader.core.errors import UserError
+from grader.core.outline import OUTLINE, RELEASED, Outline
+from grader.importing import outlines
+from grader.importing.master import Award, can_fail, read_notebook, replace_regions
+from grader.importing.nbgrader import is_nbgrader, read_nbgrader
+from grader.importing.needs import PLOTTING, Draft, draft_with_needs, named_files
+from grader.importing.otter import is_otter, read_otter
+from grader.importing.rehearsal import CLOSE_FIGURES
+from grader.importing.trial import Job, trial
+from grader.source.notebook import as_script, packages_of, parse_cell
+
+HEADER = '''"""Made by `grader import` from {source}. Edit that file, and run `grader build`."""
+
+import pytest
+
+from grader.checks.notebook import notebook  # noqa: F401
+'''
+TEST = """
+
+@pytest.mark.points({points})
+def {function}(notebook):
+    {sentence!r}
+    notebook.{call}
+"""
+
+
+class NotebookImport:
+    def __init__(self, path: Path, name: str):
+        self._path, self._name, self._stored = path, name, read_notebook(path)
+        if is_otter(self._stored):
+            master = read_otter(path, self._stored, name)
+        elif is_nbgrader(self._stored):
+            master = read_nbgrader(path, self._stored)
+        else:
+            raise UserError(
+                f"{path} has neither nbgrader's cell marks nor Otter's question blocks."
+            )
+        if not master.awards:
+            raise UserError(
+                f"{path} has no test cells, so there is nothing to grade automatically."
+            )
+        texts = [cell.solved for cell in master.cells if cell.kind not in ("text", "test")]
+        texts += [test.code for test in master.tests.values()]
+        self._nodes = [node for text in texts for node in parse_cell(text)[0]]
+        named = [*named_files(self._nodes, path.parent), *master.files, *master.staff_files]
+        self._findings = trial(Job(str(path.parent), [], named, master))
+        self._master, self._seen = master, self._findings.notebook.tests
+        for test in master.tests.values():
+            if test.code != self._seen[test.name].code:
+                test.code = self._seen[test.name].code
+                test.public = replace_regions(test.code, *master.hidden_marks)
+        self._declare_files()
+        self._plots = any(PLOTTING.intersection(each.packages) for each in self._seen.values())
+        self._plots |= (
+            any(map(_draws_by_method, self._nodes)) and "matplotlib" in self._findings.modules
+        )
+        self._borrowed = set(PLOTTING)
+        self._tried: dict[str, int] = {}
+        # Awards whose public part cannot pass without the hidden cells, and those that nothing passes.
+        self._staff_only: set[str] = set()
+        self.set_aside = {
+            award.name: f"the solution fails it in plain Python too ({error})"
+            for award in master.awards
+            for error in [self._seen[name].error for name in award.tests]
+            if error
+        }
+        self._functions: dict[str, tuple[Award, bool]] = {}
+
+    def _declare_files(self) -> None:
+        """Those that Otter's configuration lists, and the pictures in the text."""
+        master, folder = self._master, self._path.parent
+        # nbgrader hands out every file. One stays with staff if hidden tests alone open it by name.
+        named = {name.removeprefix("./") for name in named_files(self._nodes, folder)}
+        for name in self._findings.files:
+            self._findings.files[name] &= name in named or name.endswith(".py")
+        text = "\n".join(cell.released for cell in master.cells if cell.kind == "text")
+        links = re.findall(r"""(?:\]\(|src=["'])([^)"'\s:]{1,200}\.(?:png|jpe?g|gif|svg))""", text)
+        for names, is_hidden in ((master.staff_files, True), ([*master.files, *links], False)):
+            for top in ((folder / name).resolve() for name in names):
+                for file in (each for each in (top, *top.rglob("*")) if each.is_file()):
+                    is_code = file.suffix in (".ipynb", ".pyc")
+                    if file.is_relative_to(folder) and not is_code and file.name[0] != ".":
+                        self._findings.files[file.relative_to(folder).as_posix()] = is_hidden
+
+    def adapt(self, failed: dict[str, str]) -> None:
+        """Try another way with the tests that the solution fails here. Each call uses one up."""
+        wrong = {self._functions[name]: error for name, error in failed.items()}
+        in_full = {award: error for (award, is_full), error in wrong.items() if is_full}
+        for package, before in self._tried.items():
+            if before and len(in_full) >= before:
+                self._borrowed.discard(package)
+        if any(self._tried.values()):
+            self._tried = dict.fromkeys(self._tried, 0)
+            return
+        used = {p for award in wrong for name in award[0].tests for p in self._seen[name].packages}
+        others = used - {"numpy", "pandas", "__main__", *PLOTTING, *sys.stdlib_module_names}
+        has_hidden = any(test.public != test.code for test in self._master.tests.values())
+        public = {award.name for award, _ in wrong} - self._staff_only
+        if not self._plots and PLOTTING & {p for n in self._nodes for p in packages_of(n)}:
+            self._plots = True
+        elif has_hidden and public:
+            self._staff_only |= public
+        elif package := min(others - self._tried.keys(), default=""):
+            self._borrowed.add(package)
+            self._tried[package] = len(in_full)
+        else:
+            for (award, _), error in wrong.items():
+                self.set_aside[award.name] = (
+                    f"it cannot run apart from the student's code ({error})"
+                )
+
+    def draft(self) -> Draft:
+        master, found = self._master, self._findings.notebook
+        awards = [award for award in master.awards if award.name not in self.set_aside]
+        draft = draft_with_needs(self._nodes, self._findings, self._path.parent, self._plots)
+        if len(awards) * 2 < len(master.awards):
+            causes = [f"{name}: {why}" for name, why in self.set_aside.items()]
+            causes += [f"The solution raises in {error}" for error in found.errors[:3]]
+            lines = "\n  ".join(["The solution fails most of its tests.", *draft.notes, *causes])
+            raise UserError(lines)
+        public, staff = (outlines.outline(master, found, self._borrowed, h) for h in (False, True))
+        staff.private = [name for name in draft.staff if not name.endswith(".py")]
+        for each in (public, staff) if self._plots else ():
+            each.prelude = f"{each.prelude}\n{CLOSE_FIGURES}".strip()
+        used = {name for each in self._seen.values() for name in each.uses}
+        by_hand = [
+            Question(award.name, f"Mark by hand what the test {award.name} checks.", award.points)
+            for award in master.awards
+            if award.name in self.set_aside
+        ]
+        draft.settings |= {
+            "title": self._title(),
+            "functions": [name for name in found.answers if name in used],
+            "partial_credit": False,
+            "nbgrader": self._path.parent.name if self._path.parent.parent.name == "source" else "",
+            "questions": msgspec.to_builtins(master.questions + by_hand),
+        }
+        checks, hidden = self._test_files(awards)
+        solution = as_script(public, [cell.solved for cell in master.cells])
+        draft.public |= {
+            OUTLINE: _json(public),
+            RELEASED: self._released(public),
+            "checks.py": checks,
+        }
+        draft.staff |= {
+            OUTLINE: _json(staff),
+            "solution.py": solution.encode(),
+            "hidden.py": hidden,
+        }
+        draft.notes += [*master.notes, *self._notes(awards)]
+        draft.by_hand = dict(self.set_aside)
+        return draft
+
+    def _title(self) -> str:
+        texts = (cell.released for cell in self._master.cells if cell.kind == "text")
+        heading = re.search(r"(?m)^#+ +(.{1,80}?)[ #]*$", "\n".join(texts))
+        return heading[1] if heading else self._path.stem
+
+    def _test_files(self, awards: list[Award]) -> tuple[bytes, bytes]:
+        """Points go with the public test wherever passing it means something, and hidden guard it."""
+        master, tests = self._master, self._master.tests
+        files = dict.fromkeys((False, True), HEADER.format(source=ascii(self._path.name)[1:-1]))
+        self._functions = {}
+
+        def add(
+            award: Award, is_hidden: bool, names: Sequence[str], points: str, is_full: bool
+        ) -> str:
+            function = re.sub(
+                r"\W+", "_", f"test_{'hidden_' * is_hidden}{award.name}", flags=re.ASCII
+            )
+            while function in self._functions:
+                function += "_"
+            self._functions[function] = award, is_full
+            worth = f", worth={award.points!r}" if master.system == "nbgrader" and is_full else ""
+            call = f"run({', '.join(map(repr, names))}{worth})"
+            sentence = award.sentence or f"The {'hidden ' * is_hidden}test {award.name} passes."
+            files[is_hidden] += TEST.format(
+                points=points, function=function, sentence=sentence, call=call
+            )
+            return function
+
+        for award in awards:
+            own = [tests[name] for name in award.tests]
+            points, part = f"{award.points!r}, ", f"function={award.part!r}"
+            shown = [
+                t.name
+                for t in own
+                if t.public and (t.output or _checks(t.public) or t.public == t.code)
+            ]
+            shown = [] if award.name in self._staff_only else shown
+            has_secret_seed = master.prelude != master.staff_prelude
+            if shown and all(t.public == t.code for t in own) and not has_secret_seed:
+                add(award, False, shown, points + part, True)
+            elif shown and not has_secret_seed and self._seen[own[0].name].credit is None:
+                guarded = add(award, False, shown, points + part, False)
+                add(award, True, award.tests, f"guards={guarded!r}", True)
+            else:
+                if shown:
+                    add(award, False, shown, f"0, {part}", False)
+                add(award, True, award.tests, points + part, True)
+        return files[False].encode(), files[True].encode()
+
+    def _released(self, outline: Outline) -> bytes:
+        """The notebook that students get. No output is kept, nor metadata that is not needed."""
+        cells = []
+        for own, cell in zip(self._master.cells, outline.cells):
+            kept = ("nbgrader", "tags", "editable", "deletable")
+            metadata = {key: value for key, value in own.stored.metadata.items() if key in kept}
+            written: dict[str, Any] = {"cell_type": own.stored.cell_type, "id": cell.labels[-1]}
+            written |= {"metadata": metadata, "source": cell.text}
+            if own.stored.is_code:
+                written |= {"execution_count": None, "outputs": []}
+            elif shown := {k: v for k, v in own.stored.attachments.items() if k in cell.text}:
+                written["attachments"] = shown
+            cells.append(written)
+        kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        notebook = {
+            "cells": cells,
+            "metadata": {"kernelspec": kernel},
+            "nbformat": 4,
+            "nbformat_minor": 5,
+        }
+        return json.dumps(notebook, indent=1, ensure_ascii=False).encode()
+
+    def _notes(self, awards: list[Award]) -> list[str]:
+        notes = [f"The solution raises in {error}" for error in self._findings.notebook.errors]
+        for package in sorted(self._borrowed - PLOTTING):
+            notes.append(
+                f"Tests use {package} on the student's side, where a student could alter it."
+            )
+        for award in awards:
+            for test in (self._master.tests[name] for name in award.tests):
+                seen = self._seen[test.name]
+                if seen.credit is not None and seen.credit < award.points:
+                    notes.append(
+                        f"{test.name} ends in a number, which is its score: the solution gets {seen.credit:g} of {award.points:g}."
+                    )
+                elif seen.ends_in_numpy_number:
+                    notes.append(
+                        f"{test.name} ends in a NumPy number, which nbgrader does not take as partial credit."
+                    )
+                if not (test.output or seen.credit is not None or _checks(test.code)):
+                    notes.append(f"{test.name} asserts nothing: it passes unless it raises.")
+        return notes
+
+
+def _draws_by_method(statement: ast.stmt) -> bool:
+    """As `df.plot()` does. Such a library loads the real matplotlib, so it is loaded beforehand."""
+    drawn = (
+        n
+        for n in ast.walk(statement)
+        if isinstance(n, ast.Attribute) and n.attr in ("plot", "hist")
+    )
+    return any(
+        not re.match(r"plt|pylab|matplotlib|\w*ax", ast.unparse(each.value)) for each in drawn
+    )
+
+
+def _checks(code: str) -> bool:
+    return can_fail(parse_cell(code)[0])
+
+
+def _json(outline: Outline) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(outline), indent=1)
