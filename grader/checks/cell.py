@@ -28,13 +28,8 @@ class Ran:
 
 
 @functools.cache
-def compiled(
-    code: str, name: str, without: tuple[str, ...] = (), paths: tuple[tuple[str, str], ...] = ()
-) -> CodeType:
-    """With pytest's explanations of asserts, and without imports from some packages.
-
-    `paths` pairs the names of files with where they really are.
-    """
+def compiled(code: str, name: str, without: tuple[str, ...] = ()) -> CodeType:
+    """With pytest's explanations of asserts, and without imports from some packages."""
     (body, invalid), filename = parse_cell(code), f"<test {name}>"
     if invalid:
         raise SyntaxError(f"line {invalid.line}: {invalid.reason}")
@@ -47,9 +42,6 @@ def compiled(
                 ast.Assign([ast.Name(RESULT, ast.Store())], last.value), last
             )
     tree = ast.fix_missing_locations(ast.Module(body, []))
-    for node in ast.walk(tree) if paths else ():
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            node.value = dict(paths).get(node.value.removeprefix("./"), node.value)
     rewrite_asserts(tree, code.encode())
     linecache.cache[filename] = (0, None, [f"{line}\n" for line in lines], filename)
     return compile(tree, filename, "exec", dont_inherit=True)

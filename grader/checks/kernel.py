@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -38,11 +37,11 @@ class Outcome:
 
 
 class Kernel:
-    """The first of `folders` has the outline. Tests may import modules from each."""
+    """`folder` has the outline: the public one, or the staff's."""
 
-    def __init__(self, runner: Runner, folders: list[Path], stops: Stops):
-        self.folders, self.stops, self._runner = folders, stops, runner
-        self._outline = cast(Outline, read_outline(folders[0]))
+    def __init__(self, runner: Runner, folder: Path, stops: Stops):
+        self.folder, self.stops, self._runner = folder, stops, runner
+        self._outline = cast(Outline, read_outline(folder))
         self._program = cast(NotebookProgram, runner.program)
         self._words = frozenset[str]().union(*(each.words for each in self._program.blocks))
         self._outcomes: dict[str, Outcome] = {}
@@ -56,6 +55,7 @@ class Kernel:
         self._names = Namespace(self._session.peer.ask, shared, outline.shadowed, self._explain)
         self._steps = self._walk()
         self._filename = ""
+        self._link_written_files()
 
     @property
     def has_ended(self) -> bool:
@@ -63,24 +63,19 @@ class Kernel:
 
     def outcome(self, name: str) -> Outcome | None:
         """Run on as far as this test. None if the worker ended first: a new one will get further."""
-        with self._surroundings():
+        # Warnings are kept off stderr, where they would fail a test that is right.
+        with warnings.catch_warnings(record=True, action="default"):
             while name not in self._outcomes and not self.has_ended:
                 next(self._steps)
         return self._outcomes.get(name)
 
-    @contextlib.contextmanager
-    def _surroundings(self) -> Iterator[None]:
-        """Warnings are kept off stderr, where they would fail a test that is right."""
-        path = sys.path[:]
-        sys.path[:0] = map(str, self.folders)
-        try:
-            with (
-                warnings.catch_warnings(record=True, action="default"),
-                contextlib.chdir(self._session.channel.scratch),
-            ):
-                yield
-        finally:
-            sys.path[:] = path
+    def _link_written_files(self) -> None:
+        """Tests have a current folder of their own. What the notebook writes is in the worker's."""
+        for name in self._outline.written:
+            link, scratch = Path(name), Path(self._session.channel.scratch)
+            with contextlib.suppress(OSError):
+                link.unlink(missing_ok=True)
+                link.symlink_to(scratch / name)
 
     def _timed(self) -> contextlib.AbstractContextManager[None]:
         is_patient = len(self.stops.cells) + len(self.stops.tests) < PATIENCE
@@ -171,10 +166,9 @@ class Kernel:
         """What an Otter test sets is gone after it, and what an nbgrader test sets stays."""
         outline, names = self._outline, self._names
         before = dict.copy(names) if outline.system == "otter" else None
-        private = tuple((name, str(self.folders[0] / name)) for name in outline.private)
         try:
             ran = cells.run(
-                cells.compiled(test.code, test.name, tuple(outline.borrowed), private), names
+                cells.compiled(test.code, test.name, tuple(outline.borrowed)), names
             )
             if test.output is not None:
                 cells.compare_output(ran, test.output, outline.numpy_1)

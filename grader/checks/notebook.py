@@ -19,8 +19,8 @@ _kernels: weakref.WeakKeyDictionary[Runner, Kernel] = weakref.WeakKeyDictionary(
 
 
 class Notebook:
-    def __init__(self, runner: Runner, folders: list[Path], record: Callable[[str, float], None]):
-        self._runner, self._folders, self._record = runner, folders, record
+    def __init__(self, runner: Runner, folder: Path, record: Callable[[str, float], None]):
+        self._runner, self._folder, self._record = runner, folder, record
 
     def run(self, *tests: str, worth: float | None = None) -> None:
         """Pass if all of these tests do. With `worth`, a test's last value may be its score."""
@@ -36,15 +36,14 @@ class Notebook:
 
     def _kernel(self) -> Kernel:
         kernel = _kernels.get(self._runner)
-        if kernel is None or kernel.folders != self._folders or kernel.has_ended:
+        if kernel is None or kernel.folder != self._folder or kernel.has_ended:
             stops = kernel.stops if kernel else Stops()
             kernel = _kernels[self._runner] = Kernel(
-                weakref.proxy(self._runner), self._folders, stops
+                weakref.proxy(self._runner), self._folder, stops
             )
         return kernel
 
 
 @pytest.fixture
 def notebook(submission: Any, request: pytest.FixtureRequest, record_property: Any) -> Notebook:
-    folders = list(dict.fromkeys([request.path.parent, submission.assignment.public]))
-    return Notebook(submission.runner, folders, record_property)
+    return Notebook(submission.runner, request.path.parent, record_property)

@@ -53,8 +53,8 @@ class Outline(msgspec.Struct, omit_defaults=True):
     shadowed: list[str] = []
     # Packages that tests use through the worker, because their objects cannot leave it.
     borrowed: list[str] = []
-    # Files in the staff folder, which hidden tests open by these names.
-    private: list[str] = []
+    # Files and folders that the notebook writes, and that tests and answers both see.
+    written: list[str] = []
     # Whether the stored outputs show numbers as NumPy 1 did.
     numpy_1: bool = False
 

@@ -82,10 +82,6 @@ class NotebookImport:
     def _declare_files(self) -> None:
         """Those that Otter's configuration lists, and the pictures in the text."""
         master, folder = self._master, self._path.parent
-        # nbgrader hands out every file. One stays with staff if hidden tests alone open it by name.
-        named = {name.removeprefix("./") for name in named_files(self._nodes, folder)}
-        for name in self._findings.files:
-            self._findings.files[name] &= name in named or name.endswith(".py")
         text = "\n".join(cell.released for cell in master.cells if cell.kind == "text")
         links = re.findall(r"""(?:\]\(|src=["'])([^)"'\s:]{1,200}\.(?:png|jpe?g|gif|svg))""", text)
         for names, is_hidden in ((master.staff_files, True), ([*master.files, *links], False)):
@@ -132,10 +128,11 @@ class NotebookImport:
             lines = "\n  ".join(["The solution fails most of its tests.", *draft.notes, *causes])
             raise UserError(lines)
         public, staff = (outlines.outline(master, found, self._borrowed, h) for h in (False, True))
-        staff.private = [name for name in draft.staff if not name.endswith(".py")]
+        public.written = staff.written = self._findings.written
         for each in (public, staff) if self._plots else ():
             each.prelude = f"{each.prelude}\n{CLOSE_FIGURES}".strip()
         used = {name for each in self._seen.values() for name in each.uses}
+        parts = {award.part for award in awards}
         by_hand = [
             Question(award.name, f"Mark by hand what the test {award.name} checks.", award.points)
             for award in master.awards
@@ -143,7 +140,7 @@ class NotebookImport:
         ]
         draft.settings |= {
             "title": self._title(),
-            "functions": [name for name in found.answers if name in used],
+            "functions": [name for name in found.answers if name in used - parts],
             "partial_credit": False,
             "nbgrader": self._path.parent.name if self._path.parent.parent.name == "source" else "",
             "questions": msgspec.to_builtins(master.questions + by_hand),

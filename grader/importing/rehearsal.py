@@ -10,7 +10,7 @@ import symtable
 import sys
 import time
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from msgspec import Struct
@@ -210,7 +210,7 @@ def _is_constant(node: ast.expr) -> bool:
 def _package(value: Any) -> str:
     if isinstance(value, ModuleType):
         return value.__name__.partition(".")[0]
-    owner = value if isinstance(value, type) else type(value)
+    owner = value if isinstance(value, type | FunctionType) else type(value)
     return str(owner.__module__).partition(".")[0]
 
 

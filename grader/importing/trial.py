@@ -43,6 +43,8 @@ class Job(Struct):
 class Findings(Struct):
     # Each file that was used, and whether only hidden tests used it.
     files: dict[str, bool] = {}
+    # What it wrote in the current folder, apart from code and pickles, which tests must not load.
+    written: list[str] = []
     # Modules of installed packages that were loaded.
     modules: list[str] = []
     seconds: float = 0.0
@@ -83,7 +85,7 @@ class Files:
         self._source, self._here = Path(job.folder), Path.cwd()
         self._secrets = set(map(Path, job.secrets))
         self._solution = f"{job.module}.py" if job.module else CELL
-        self._made: set[str] = set()
+        self.made: set[str] = set()
         self._is_busy = False
 
     def hook(self, event: str, args: tuple[Any, ...]) -> None:
@@ -114,7 +116,7 @@ class Files:
         with contextlib.suppress(OSError, ValueError):
             source = self._source / relative
             if is_written:
-                self._made.add(relative.as_posix())
+                self.made.add(relative.as_posix())
                 if source.parent.is_dir():
                     (self._here / relative).parent.mkdir(parents=True, exist_ok=True)
             # Python lists a folder in order to import from it, which says nothing of its files.
@@ -128,7 +130,7 @@ class Files:
         name, target = relative.as_posix(), self._here / relative
         is_private = file in self._secrets or file.suffix in (".ipynb", ".pyc")
         is_private |= any(part.startswith(".") for part in relative.parts)
-        if file.is_file() and not is_private and name not in self._made:
+        if file.is_file() and not is_private and name not in self.made:
             if is_used:
                 # What the solution opens, a student's code has to open too.
                 callers = {Path(frame.f_code.co_filename).name for frame, _ in walk_stack(None)}
@@ -155,12 +157,22 @@ def main(exchange: Path) -> None:
         else:
             findings.seconds = _run_tests(job, files)
     findings.files = dict(files.used)
+    unsafe = {Path(name).parts[0] for name in files.made if _may_hold_code(Path(name))}
+    given = {Path(name).parts[0] for name in files.used}
+    findings.written = sorted({Path(name).parts[0] for name in files.made} - unsafe - given)
     findings.modules = [name for name in sys.modules if name not in loaded]
     if sys.platform == "linux":
         import resource
 
         findings.megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     exchange.with_suffix(".out").write_bytes(msgspec.json.encode(findings))
+
+
+def _may_hold_code(path: Path) -> bool:
+    """Python, a pickle, or a zip such as PyTorch saves."""
+    start = path.read_bytes()[:2] if path.is_file() else b""
+    is_named = path.suffix in (".py", ".pkl", ".pickle", ".joblib", ".gz", ".npy")
+    return is_named or start.startswith((b"\x80", b"PK"))
 
 
 def _run_tests(job: Job, files: Files) -> float:
