@@ -56,7 +56,7 @@ def test_a_class_keeps_its_signatures_and_loses_its_bodies(assignment):
     assert isinstance(names["Model"].size, property)
     with pytest.raises(NotImplementedError):
         names["Model"](3)
-    assert any("len(self.secret)" in piece for piece in withheld(made))
+    assert any("len(self.secret)" in piece for piece, _ in withheld(made))
 
 
 def test_marked_regions_leave_their_scaffolding(assignment):

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -11,7 +10,7 @@ from grader.core.course import Assignment
 from grader.core.errors import UserError
 from grader.core.origin import read_origin
 from grader.core.outline import read_outline
-from grader.source.notebook import as_script
+from grader.source.notebook import CELL_MARK, as_script
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 STUB = "raise NotImplementedError"
@@ -33,10 +32,18 @@ def starter(assignment: Assignment) -> str:
     return re.sub(r"\n{4,}", "\n\n\n", solution.applied(cuts)).strip() + "\n"
 
 
-def withheld(assignment: Assignment) -> list[str]:
-    """The pieces of the solution that the starter leaves out."""
+def withheld(assignment: Assignment) -> list[tuple[str, str]]:
+    """The pieces of the solution that the starter leaves out, each with what stands in its place."""
+    if outline := read_outline(assignment.public):
+        solved = CELL_MARK.split(variants.solution(assignment))[2::2]
+        blank = [cell for cell in outline.cells if cell.kind != "text"]
+        return [
+            ("\n".join(line for line in own.split("\n") if line not in cell.text), cell.text)
+            for own, cell in zip(solved, blank)
+            if cell.kind == "answer"
+        ]
     solution, cuts = _cut(assignment)
-    return [textwrap.dedent("\n".join(solution.lines[cut.start : cut.end])) for cut in cuts]
+    return [("\n".join(solution.lines[cut.start : cut.end]), cut.text) for cut in cuts]
 
 
 def _cut(assignment: Assignment) -> tuple["Solution", list[Cut]]:
@@ -176,7 +183,7 @@ class Solution:
         row = self._rows(first).start
         before = self.lines[row].encode()[: first.col_offset].decode()
         if before.strip():
-            return Cut(row, end, f"{before}{STUB}")
+            return Cut(row, end, f"{before.rstrip()}\n{' ' * node.col_offset}    {STUB}")
         if _is_text(first):
             return Cut(first.end_lineno or row, end, f"{before}{STUB}")
         while re.match(r"\s*(#|$)", self.lines[row - 1]):

@@ -167,9 +167,7 @@ class Kernel:
         outline, names = self._outline, self._names
         before = dict.copy(names) if outline.system == "otter" else None
         try:
-            ran = cells.run(
-                cells.compiled(test.code, test.name, tuple(outline.borrowed)), names
-            )
+            ran = cells.run(cells.compiled(test.code, test.name, tuple(outline.borrowed)), names)
             if test.output is not None:
                 cells.compare_output(ran, test.output, outline.numpy_1)
             return Outcome(None, cells.partial_credit(ran) if before is None else None)

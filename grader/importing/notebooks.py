@@ -84,6 +84,19 @@ class NotebookImport:
         master, folder = self._master, self._path.parent
         text = "\n".join(cell.released for cell in master.cells if cell.kind == "text")
         links = re.findall(r"""(?:\]\(|src=["'])([^)"'\s:]{1,200}\.(?:png|jpe?g|gif|svg))""", text)
+        # A library written in C opens its files unseen.
+        shown = [
+            node
+            for cell in master.cells
+            for node in parse_cell(cell.released)[0]
+            if cell.kind != "text"
+        ]
+        known = {*self._findings.files, *self._findings.written}
+        links += [
+            name
+            for name in named_files(shown, folder)
+            if (folder / name).is_file() and name not in known and not name.endswith(".py")
+        ]
         for names, is_hidden in ((master.staff_files, True), ([*master.files, *links], False)):
             for top in ((folder / name).resolve() for name in names):
                 for file in (each for each in (top, *top.rglob("*")) if each.is_file()):

@@ -10,10 +10,14 @@ import keyword
 import re
 import zipfile
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from grader.authoring import variants
-from grader.core.course import Course
+from grader.authoring.starter import withheld
+from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
+from grader.core.origin import read_origin
+from grader.core.outline import OUTLINE, RELEASED, read_outline
 from grader.release.files import Files
 
 # The fewest words that count: of a whole body, a part of a solution, a part of other staff code.
@@ -21,7 +25,8 @@ SHORTEST, PART, LONG_PART = 5, 10, 24
 # Without its names code is less telling, so this many words, numbers and operators are needed.
 SHORTEST_RENAMED, PART_RENAMED = 13, 26
 VARIABLE, FIXED_NAMES = "$", {"np", *keyword.kwlist, *vars(builtins)}
-SCAFFOLD = "src/grader/authoring/scaffold/"
+ENGINE = "src/grader/"
+SCAFFOLD = f"{ENGINE}authoring/scaffold/"
 
 Words = tuple[str, ...]
 # Where it is from, the code, and how many words give it away.
@@ -31,15 +36,37 @@ Secret = tuple[str, str, int]
 def refuse_leaks(files: Files, course: Course) -> None:
     secrets = list(_secrets(course))
     searches = [_Search(_words, secrets), _Search(_symbols, list(_renamable(secrets)))]
+    imported = {each.name: each for each in course.assignments() if read_origin(each)}
+    # What an instructor's own file shows to students is no secret, whatever it resembles.
+    shown = {
+        found
+        for each in imported.values()
+        for path in _shown_by_author(each)
+        for text, search in itertools.product(_readings(path.read_bytes()), searches)
+        for found in search.matches(text)
+        if found[0].split("/")[1] in imported
+    }
     for name in (name for name in files if not name.startswith(SCAFFOLD)):
+        is_engine = name.startswith(ENGINE) and not name.startswith(f"{ENGINE}assignments/")
         for text, search in itertools.product(_readings(files[name]), searches):
             for origin, passage in search.matches(text):
+                # The engine was written without sight of an imported solution.
+                if (origin, passage) in shown or (is_engine and origin.split("/")[1] in imported):
+                    continue
                 # A short hidden check may be a public one, run on other cases.
                 is_idiom = name.endswith("/checks.py") and origin.endswith("hidden.py")
                 if not (is_idiom and passage[0] != "def" and len(passage) < LONG_PART):
-                    place = name.removeprefix("src/grader/")
+                    place = name.removeprefix(ENGINE)
                     quote = " ".join(word.lstrip(VARIABLE) for word in passage[:PART])
                     raise UserError(f"{place} holds code from {origin}, at the words: {quote}")
+
+
+def _shown_by_author(assignment: Assignment) -> list[Path]:
+    """A notebook's released cells, or a module's public tests."""
+    patterns = ["test_*.py", "*_test.py", "conftest.py"]
+    if read_outline(assignment.public):
+        patterns = [OUTLINE, RELEASED, "starter.py", "checks.py"]
+    return [path for pattern in patterns for path in assignment.public.glob(pattern)]
 
 
 class _Search:
@@ -108,15 +135,27 @@ def _readings(data: bytes) -> Iterator[str]:
             yield from _readings(archive.read(member))
 
 
+def _is_only_functions(assignment: Assignment, text: str) -> bool:
+    """Whether students write whole functions, and no class, variable or marked region."""
+    are_functions = set(assignment.settings.functions) <= variants.definitions(text).keys()
+    return are_functions and "BEGIN SOLUTION" not in text and not read_origin(assignment)
+
+
 def _secrets(course: Course) -> Iterator[Secret]:
     """Unfinished assignments count too."""
-    graded = {each.name: each.settings.functions for each in course.assignments()}
+    known = {each.name: each for each in course.assignments()}
+    graded = {name: each.settings.functions for name, each in known.items()}
     for path in sorted(course.root.glob("solutions/*/**/*.py")):
-        origin, text = str(path.relative_to(course.root)), path.read_text("utf-8", "replace")
+        origin, text = path.relative_to(course.root).as_posix(), path.read_text("utf-8", "replace")
         length = {"solution.py": PART, "cases.py": len(text)}.get(path.name, LONG_PART)
+        assignment = known.get(path.parent.name) if path.name == "solution.py" else None
         try:
             functions = variants.definitions(text)
-        except SyntaxError:
+            if assignment and not _is_only_functions(assignment, text):
+                pieces = (re.sub(r"#.*", "", code) for code, _ in withheld(assignment))
+                yield from ((origin, code, length) for code in pieces)
+                continue
+        except (SyntaxError, UserError):
             functions = {}
             yield origin, text, len(text)
         for name, node in functions.items():

@@ -1,20 +1,24 @@
 """The nbgrader edition: source notebooks whose test cells call `kernel.score`."""
 
-import ast
 import json
+import re
 import textwrap
 from pathlib import Path
 from typing import Any
 
-from grader.authoring import variants
+from grader.authoring.starter import STUB, withheld
 from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
+from grader.core.origin import read_origin
+from grader.core.outline import read_outline
 from grader.grading.grader import Grader, Setup
 from grader.practice import start
 from grader.release import students
 from grader.release.files import Files
+from grader.worker import confine
 
 QUESTION_POINTS = 2
+TEST_FILE = re.compile(r"(test_\w*|\w*_test|conftest)\.py")
 INSTALL = " If `grader` is missing, `%pip install` the zip file that your course handed out."
 # nbgrader records an exception as a zero, but refuses a score above the maximum.
 TEST = """try:
@@ -34,29 +38,57 @@ def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> d
     staff = json.dumps({"course": str(course.root), "seed": seed})
     for each in chosen:
         files = start.files(each, as_notebook=True)
-        del files[f"test_{each.name}.py"]
-        files[f"{each.name}.ipynb"] = json.dumps(_notebook(each, seed), indent=1).encode()
+        files = {name: data for name, data in files.items() if not TEST_FILE.fullmatch(name)}
+        files[f"{each.name}.ipynb"] = _source(each, seed)
         targets[out / "source" / each.name] = files
         targets[out / "eigengrade" / each.name] = {"staff.json": staff.encode()}
     return targets
 
 
+def _source(assignment: Assignment, seed: int) -> bytes:
+    """A notebook that came from nbgrader goes back as the instructor wrote it."""
+    outline, origin = read_outline(assignment.public), read_origin(assignment)
+    if outline is None or origin is None:
+        return json.dumps(_notebook(assignment, seed), indent=1).encode()
+    if outline.system != "nbgrader":
+        raise UserError(f"{assignment.name} is an Otter notebook, which has no nbgrader edition.")
+    return origin.paths(assignment.private(""))[0].read_bytes()
+
+
 def _notebook(assignment: Assignment, seed: int) -> dict[str, Any]:
     """Test cells come last, so that each sees every definition, as `grader grade` does."""
-    notebook, text = start.notebook(assignment), variants.solution(assignment)
+    notebook, pieces = start.notebook(assignment), withheld(assignment)
     cells = {cell["id"]: cell for cell in notebook["cells"] if cell["id"] != "feedback"}
     cells["intro"]["source"] = cells["intro"]["source"].replace("last cell", "test cells") + INSTALL
-    _mark(cells["question"], solution=True, points=QUESTION_POINTS)
-    private = {name: node for name, node in variants.definitions(text).items() if name[0] == "_"}
-    helpers = textwrap.indent("".join(f"{ast.unparse(n)}\n" for n in private.values()), "    ")
-    for name, paper in Grader(Setup(assignment, seed)).papers.items():
-        head, body = variants.split(cells[name]["source"], name)[0], variants.split(text, name)[1]
-        body = helpers * any(helper in body for helper in private) + body.rstrip()
-        cells[name]["source"] = f"{head}    ### BEGIN SOLUTION\n{body}\n    ### END SOLUTION"
+    if "question" in cells:
+        _mark(cells["question"], solution=True, points=QUESTION_POINTS)
+    helpers = [textwrap.dedent(code) for code, stub in pieces if not stub and "def " in code]
+    bodies = (code for code, stub in pieces if stub.endswith(STUB))
+
+    def solved(stub: re.Match[str]) -> str:
+        """nbgrader puts its own stub back in place of the region."""
+        body, indent = next(bodies, "").strip("\n").rstrip(), stub[1]
+        names = re.findall(r"def (\w+)", "".join(helpers))
+        needed = "\n".join([*helpers, ""]) * any(name in body for name in names)
+        code = textwrap.indent(needed, indent) + re.sub(
+            r"(?m)^.*(BEGIN|END) SOLUTION.*\n?", "", body
+        )
+        return f"{indent}### BEGIN SOLUTION\n{code.rstrip()}\n{indent}### END SOLUTION"
+
+    for name in [each for each in cells if each in assignment.settings.functions]:
+        text, count = re.subn(
+            rf"(?m)^( +)(?:# YOUR CODE HERE\n +)?{STUB}$", solved, cells[name]["source"]
+        )
+        if not count:
+            own = "\n".join(code for code, stub in pieces if f"{name} = ..." in stub.split("\n"))
+            text += f"\n### BEGIN SOLUTION\n{own}\n### END SOLUTION"
+        cells[name]["source"] = text
         _mark(cells[name], solution=True)
-        source = TEST.format(assignment=assignment.name, function=name, points=paper.max_score)
-        test = start.cell("code", f"test_{name}", source)
-        _mark(cells.setdefault(test["id"], test), solution=False, points=paper.max_score)
+    with Grader(Setup(assignment, seed, confine.available())) as grader:
+        for name, paper in grader.papers.items():
+            source = TEST.format(assignment=assignment.name, function=name, points=paper.max_score)
+            test = start.cell("code", f"test_{name}", source)
+            _mark(cells.setdefault(test["id"], test), solution=False, points=paper.max_score)
     return notebook | {"cells": list(cells.values())}
 
 
