@@ -49,7 +49,14 @@ assert isinstance(model, Ridge) and model.coef_.shape == (3,)
 assert r2_score(y_test, model.predict(X_test)) > 0.9
 ### END HIDDEN TESTS"""),
 ]  # fmt: skip
-SLIPS = {"** 2": "* 2", "n + 1": "n", "sum(": "max(", "median": "mean", ".mean()": ".sum()", "=1.0": "=1e9"}
+SLIPS = {
+    "** 2": "* 2",
+    "n + 1": "n",
+    "sum(": "max(",
+    "median": "mean",
+    ".mean()": ".sum()",
+    "=1.0": "=1e9",
+}
 
 
 def compare(folder: Path, students: int, sample: int) -> None:
@@ -82,11 +89,23 @@ def _houses(source: Path) -> Path:
     cells = []
     for name, points, text in HOUSES:
         is_answer = "BEGIN SOLUTION" in text
-        marks = {"grade": bool(points), "solution": is_answer, "locked": not is_answer, "task": False}
-        own = {"schema_version": 3, "grade_id": name, **marks} | ({"points": points} if points else {})
+        marks = {
+            "grade": bool(points),
+            "solution": is_answer,
+            "locked": not is_answer,
+            "task": False,
+        }
+        own = {"schema_version": 3, "grade_id": name, **marks} | (
+            {"points": points} if points else {}
+        )
         cells.append(cell("code", name, text) | {"metadata": {"nbgrader": own}})
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
+    notebook = {
+        "cells": cells,
+        "metadata": {"kernelspec": kernel},
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
     (source / "houses.ipynb").write_text(json.dumps(notebook))
     return source / "houses.ipynb"
 

@@ -95,7 +95,11 @@ class Imported(contextlib.ExitStack):
         self.grader = self.enter_context(Grader(Setup(self.assignment, 1, confine.available())))
 
     def result(self, work):
-        name, data = ("own.py", work) if isinstance(work, str) else ("own.ipynb", json.dumps({"cells": work}))
+        name, data = (
+            ("own.py", work)
+            if isinstance(work, str)
+            else ("own.ipynb", json.dumps({"cells": work}))
+        )
         return self.grader.grade(Submission("s001", {name: data.encode()})).result
 
     def scores(self, work):
@@ -168,7 +172,9 @@ def test_redefining_what_a_test_relies_on_earns_nothing(lesson, trick):
 def test_a_damaged_notebook_gets_the_same_scores(lesson):
     cells = lesson.notebook(**RIGHT)
     bare = [{"cell_type": each["cell_type"], "source": each["source"]} for each in cells]
-    without_tests = [each for each in cells if not each["metadata"].get("nbgrader", {}).get("locked")]
+    without_tests = [
+        each for each in cells if not each["metadata"].get("nbgrader", {}).get("locked")
+    ]
     for work in (bare, without_tests, cells[:4] + cells[3:]):
         assert lesson.scores(work) == FULL
     assert "not the notebook" in lesson.result([cell("y = 1")]).problem
@@ -199,7 +205,10 @@ def test_a_student_starts_checks_and_gets_an_edition(lesson, command, tmp_path):
 def test_scores_go_back_into_the_instructors_own_gradebook(lesson, command, tmp_path):
     api = pytest.importorskip("nbgrader.api")
     shutil.copytree(lesson.root / "source", tmp_path / "source")
-    save(tmp_path / "source/week1/lesson.ipynb", [each for each in LESSON if "AUTOTEST" not in each["source"]] + [graded("mean", 1, "pass")])
+    save(
+        tmp_path / "source/week1/lesson.ipynb",
+        [each for each in LESSON if "AUTOTEST" not in each["source"]] + [graded("mean", 1, "pass")],
+    )
     homes = dict.fromkeys(("JUPYTER_CONFIG_DIR", "IPYTHONDIR"), str(tmp_path / ".home"))
     release = [sys.executable, "-m", "nbgrader", "generate_assignment", "week1"]
     subprocess.run(release, cwd=tmp_path, env=os.environ | homes, check=True, capture_output=True)
@@ -211,12 +220,18 @@ def test_scores_go_back_into_the_instructors_own_gradebook(lesson, command, tmp_
         save(tmp_path / f"submitted/{student}/week1/lesson.ipynb", cells)
         save(tmp_path / f"submitted/{student}/week2/lesson.ipynb", [cell("1")])
     course = ["--course", lesson.root / "course"]
-    assert command("grade", "sums", "submitted", "--out", "out", *course, cwd=tmp_path).returncode == 0
+    assert (
+        command("grade", "sums", "submitted", "--out", "out", *course, cwd=tmp_path).returncode == 0
+    )
     done = command("export", "nbgrader", "out", ".", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     with api.Gradebook(f"sqlite:///{tmp_path / 'gradebook.db'}") as book:
         grades = {s: book.find_submission_notebook("lesson", "week1", s).grades for s in answers}
-        assert {g.name: g.auto_score for g in grades["s001"]} == FULL | {"again": 0, "broken": None, "why": None}
+        assert {g.name: g.auto_score for g in grades["s001"]} == FULL | {
+            "again": 0,
+            "broken": None,
+            "why": None,
+        }
         assert {g.name for g in grades["s001"] if g.needs_manual_grade} == {"why", "broken"}
         assert {g.name for g in grades["s002"] if g.needs_manual_grade} == {"broken"}
     shown = (tmp_path / "autograded/s001/week1/lesson.ipynb").read_text("utf-8")
@@ -260,7 +275,10 @@ def test_a_notebook_that_cannot_be_imported_leaves_nothing(tmp_path, cells, mess
 def test_an_otter_notebook_follows_its_point_rules_and_compares_output(tmp_path):
     config = '""" # BEGIN TEST CONFIG\npoints: 3\nhidden: true\n""" # END TEST CONFIG\n'
     cells = [
-        cell("# ASSIGNMENT CONFIG\nseed: {variable: seed, autograder_value: 7654, student_value: 1}", "raw"),
+        cell(
+            "# ASSIGNMENT CONFIG\nseed: {variable: seed, autograder_value: 7654, student_value: 1}",
+            "raw",
+        ),
         cell("import numpy as np\nseed = 7654\nnote = 'classified' # IGNORE"),
         *question(
             "name: q1\npoints: 5",
@@ -278,8 +296,12 @@ def test_an_otter_notebook_follows_its_point_rules_and_compares_output(tmp_path)
         *question("name: why\nmanual: true\npoints: 2", cell("It is classified.", "markdown")),
     ]
     with Imported(tmp_path, "hw", save(tmp_path / "hw.ipynb", cells)) as made:
-        assert not any(word in made.public_text() for word in ("classified", "4242", "7654", "n / 2"))
-        assert [(each.id, each.points) for each in made.assignment.settings.questions] == [("why", 2)]
+        assert not any(
+            word in made.public_text() for word in ("classified", "4242", "7654", "n / 2")
+        )
+        assert [(each.id, each.points) for each in made.assignment.settings.questions] == [
+            ("why", 2)
+        ]
 
         def scores(half, drawn):
             work = made.notebook()
@@ -297,7 +319,11 @@ def test_otters_test_functions_take_the_students_names(tmp_path):
     test = "def test_it(double, env, absent):\n    assert double(env['n']) == 8 and absent is None\n\ntest_it(double, globals(), None)"
     cells = [
         cell("# ASSIGNMENT CONFIG\ntests: {ok_format: false}", "raw"),
-        *question("name: q1", "n = 4\ndef double(x):\n    # BEGIN SOLUTION\n    return 2 * x\n    # END SOLUTION", cell(test)),
+        *question(
+            "name: q1",
+            "n = 4\ndef double(x):\n    # BEGIN SOLUTION\n    return 2 * x\n    # END SOLUTION",
+            cell(test),
+        ),
     ]
     with Imported(tmp_path, "hw", save(tmp_path / "hw.ipynb", cells)) as made:
         assert made.scores("n = 4\ndef double(x): return x + x") == {"q1": 1}
@@ -385,16 +411,24 @@ def test_later():
 
 def test_a_module_and_its_tests_are_enough(tmp_path, command):
     write(tmp_path, MODULE)
-    sources = [tmp_path / "answers" / name for name in ("model_solution.py", "test_model.py", "hidden_tests.py")]
+    sources = [
+        tmp_path / "answers" / name
+        for name in ("model_solution.py", "test_model.py", "hidden_tests.py")
+    ]
     with Imported(tmp_path, "means", *sources) as made:
         own, notes = made.assignment.settings, "\n".join(made.notes)
         assert (own.module, own.functions) == ("model", ["Mean", "centre"])
         assert own.data == ["units.py", "values.txt"]
         assert "test_runs asserts nothing" in notes and "test_later is skipped" in notes
-        assert not any(word in made.public_text() for word in ("advance", "WEIGHT", "4242", "count"))
+        assert not any(
+            word in made.public_text() for word in ("advance", "WEIGHT", "4242", "count")
+        )
         solution = MODULE["answers/model_solution.py"]
         assert made.scores(solution) == {"Mean": 4, "centre": 1}
-        assert made.scores(solution.replace("(x - mean)", "min(x - mean, 9)")) == {"Mean": 3, "centre": 1}
+        assert made.scores(solution.replace("(x - mean)", "min(x - mean, 9)")) == {
+            "Mean": 3,
+            "centre": 1,
+        }
     course = ["--course", tmp_path / "course"]
     audited = command("audit", "means", "--seeds", "1", *course)
     assert audited.returncode == 0 and "mistakes.toml would" in audited.stdout

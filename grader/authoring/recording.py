@@ -9,6 +9,7 @@ from typing import Any
 
 from grader.authoring import variants
 from grader.authoring.stability import Choice, hangs_on
+from grader.checks.pytest_files import Outcome
 from grader.checks.suite import Suite
 from grader.checks.trial import Student, Trial
 from grader.core import plain, values
@@ -24,7 +25,7 @@ from grader.core.errors import UserError
 from grader.diagnosis.catalogue import is_wrong
 from grader.grading.lending import as_recorded
 from grader.grading.reference import answers, as_plain, draw_cases, sources
-from grader.grading.solution import digest_of_tests, passed, record_tests, size_of, solution_program
+from grader.grading.solution import digest_of_tests, passed, size_of, solution_program
 from grader.source.cells import Cell
 from grader.source.program import read_program
 from grader.worker.interpreter import Interpreter
@@ -33,11 +34,12 @@ from grader.worker.interpreter import Interpreter
 MAX_HELPER_CALLS = 32
 
 
-def record(assignment: Assignment) -> Recording:
+def record(assignment: Assignment, outcomes: list[Outcome]) -> Recording:
+    """`outcomes` are the solution's, in the ordinary pytest tests."""
     recording = Recording(FORMAT, sources(assignment), [], [], [])
     suite = Suite(assignment, hidden=True)
     if any(suite.others.values()):
-        tests = passed(assignment, record_tests(assignment))
+        tests = passed(assignment, outcomes)
         recording.tests = [test for test in tests if not test.hidden]
         recording.test_files = digest_of_tests(assignment, suite.others[False])
     if suite.tests:

@@ -26,7 +26,7 @@ class Stops:
     """What hit a limit, and is not run again: cells by their place, and tests by their name."""
 
     cells: dict[int, int] = field(default_factory=dict)
-    tests: dict[str, Stopped] = field(default_factory=dict)
+    tests: dict[str, Exception] = field(default_factory=dict)
     latest: dict[int, Stopped] = field(default_factory=dict)
 
 

@@ -9,6 +9,7 @@ from typing import Self
 
 from grader.core.cases import read_recording
 from grader.core.errors import CheckError, NotASubmission, UserError
+from grader.core.origin import edited_source
 from grader.core.record import Graded, Listing, Result, Submission
 from grader.grading.choice import Functions, grade_answer
 from grader.grading.exam import Exam, sit
@@ -36,6 +37,10 @@ class Grader:
         if is_staff and recording.sources != sources(assignment):
             raise UserError(
                 f"solutions/{assignment.name} has changed: run `grader build {assignment.name}`."
+            )
+        if is_staff and (source := edited_source(assignment)):
+            raise UserError(
+                f"{source} has changed, or a file that it uses: run `grader build {assignment.name}`."
             )
         self.papers, self.checks = set_papers(assignment, recording, is_staff, self.sandbox)
         self._lender = Lender(assignment, recording, is_staff, self.sandbox)

@@ -14,9 +14,11 @@ from grader.authoring.new import folders_of
 from grader.core.course import Assignment, digest
 from grader.core.errors import UserError
 from grader.core.origin import ORIGIN, Origin, read_origin
+from grader.grading.grader import Grader, Setup
 from grader.importing.modules import ModuleImport
 from grader.importing.needs import Draft
 from grader.importing.notebooks import NotebookImport
+from grader.worker import confine
 
 SETTINGS = "assignment.toml"
 # Once the instructor has set these, importing again leaves them alone.
@@ -45,9 +47,8 @@ def import_assignment(
             try:
                 notes = build(drafted)
             except SolutionFails as error:
-                if isinstance(reader, ModuleImport) or not error.failed:
+                if isinstance(reader, ModuleImport) or not reader.adapt(error.failed):
                     raise
-                reader.adapt(error.failed)
                 continue
             _move(drafted, target)
         by_hand = [
@@ -65,6 +66,15 @@ def rebuild(assignment: Assignment) -> list[str]:
     if not sources[0].exists():
         return [f"{sources[0]} is not here, so its last import is used.", *build(assignment)]
     return import_assignment(staff.parents[1], assignment.name, sources, is_rebuild=True)[1]
+
+
+def summary(assignment: Assignment) -> str:
+    with Grader(Setup(assignment, 0, confine.available())) as grader:
+        text = f"{len(grader.checks)} tests, worth {grader.max_score:g} points."
+    if questions := assignment.settings.questions:
+        points = sum(each.points for each in questions)
+        text += f" To mark by hand: {len(questions)}, worth {points:g}."
+    return text
 
 
 def _reader(sources: list[Path], name: str) -> NotebookImport | ModuleImport:

@@ -77,6 +77,11 @@ class NotebookImport:
             for error in [self._seen[name].error for name in award.tests]
             if error
         }
+        for award in master.awards:
+            if (credit := self._seen[award.tests[0]].credit) is not None and credit < award.points:
+                self.set_aside[award.name] = (
+                    f"its last value is its score, and the solution's is {credit:g} of {award.points:g}"
+                )
         self._functions: dict[str, tuple[Award, bool]] = {}
 
     def _declare_files(self) -> None:
@@ -104,8 +109,10 @@ class NotebookImport:
                     if file.is_relative_to(folder) and not is_code and file.name[0] != ".":
                         self._findings.files[file.relative_to(folder).as_posix()] = is_hidden
 
-    def adapt(self, failed: dict[str, str]) -> None:
+    def adapt(self, failed: dict[str, str]) -> bool:
         """Try another way with the tests that the solution fails here. Each call uses one up."""
+        if not failed.keys() <= self._functions.keys():
+            return False
         wrong = {self._functions[name]: error for name, error in failed.items()}
         in_full = {award: error for (award, is_full), error in wrong.items() if is_full}
         for package, before in self._tried.items():
@@ -113,7 +120,7 @@ class NotebookImport:
                 self._borrowed.discard(package)
         if any(self._tried.values()):
             self._tried = dict.fromkeys(self._tried, 0)
-            return
+            return True
         used = {p for award in wrong for name in award[0].tests for p in self._seen[name].packages}
         others = used - {"numpy", "pandas", "__main__", *PLOTTING, *sys.stdlib_module_names}
         has_hidden = any(test.public != test.code for test in self._master.tests.values())
@@ -130,6 +137,7 @@ class NotebookImport:
                 self.set_aside[award.name] = (
                     f"it cannot run apart from the student's code ({error})"
                 )
+        return True
 
     def draft(self) -> Draft:
         master, found = self._master, self._findings.notebook
@@ -254,11 +262,7 @@ class NotebookImport:
         for award in awards:
             for test in (self._master.tests[name] for name in award.tests):
                 seen = self._seen[test.name]
-                if seen.credit is not None and seen.credit < award.points:
-                    notes.append(
-                        f"{test.name} ends in a number, which is its score: the solution gets {seen.credit:g} of {award.points:g}."
-                    )
-                elif seen.ends_in_numpy_number:
+                if seen.ends_in_numpy_number:
                     notes.append(
                         f"{test.name} ends in a NumPy number, which nbgrader does not take as partial credit."
                     )

@@ -189,7 +189,8 @@ class Reader:
         if not isinstance(function, ast.FunctionDef):
             raise UserError("With `ok_format: false`, a test cell has to begin with a function.")
         names = [each.arg for each in (*function.args.args, *function.args.kwonlyargs)]
-        passed = (f"{n}=globals()" + ("" if n == "env" else f".get({n!r})") for n in names)
+        values = {name: f"{name} if {name!r} in globals() else None" for name in names}
+        passed = (f"{name}={'globals()' if name == 'env' else values[name]}" for name in names)
         definition = ast.get_source_segment(code, function)
         return replace(case, code=f"{definition}\n{function.name}({', '.join(passed)})")
 
