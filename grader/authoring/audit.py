@@ -9,10 +9,12 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from grader.authoring import variants
+from grader.authoring.advice import advice
 from grader.authoring.build import is_stale
 from grader.authoring.impostors import Impostor, guessers, idlers
 from grader.authoring.mutants import mutants
 from grader.authoring.pasting import pasteable
+from grader.authoring.plain_audit import PlainAudit
 from grader.authoring.recording import loaded
 from grader.authoring.stability import Choice, agrees, hangs_on
 from grader.checks.asserts import Misshapen
@@ -37,6 +39,8 @@ MIN_METHODS_IF_TRIVIAL = 1
 class Report:
     facts: list[str] = dataclasses.field(default_factory=list)
     problems: list[str] = dataclasses.field(default_factory=list)
+    # What would make it better, and fails nothing.
+    advice: list[str] = dataclasses.field(default_factory=list)
 
 
 def audit_all(assignments: list[Assignment], seeds: int) -> Iterator[tuple[Assignment, Report]]:
@@ -52,16 +56,22 @@ def audit(assignment: Assignment, seeds: int) -> Report:
         warnings.catch_warnings(action="ignore"),
     ):
         run = Audit(grader)
-        for problems in (
-            run.margins(),
-            run.idlers(),
-            run.pasting(),
-            run.mistakes(),
-            run.mutants(),
-            run.checks(),
-            run.methods(seeds),
-        ):
-            run.report.problems += problems
+        if any(paper.tests for paper in grader.papers.values()):
+            for problems in (
+                run.margins(),
+                run.idlers(),
+                run.pasting(),
+                run.mistakes(),
+                run.mutants(),
+                run.checks(),
+                run.methods(seeds),
+            ):
+                run.report.problems += problems
+        if any(not paper.tests for paper in grader.papers.values()):
+            plain = PlainAudit(grader)
+            run.report.problems += plain.problems()
+            run.report.facts += plain.facts()
+        run.report.advice += advice(grader)
     return run.report
 
 
@@ -71,6 +81,7 @@ class Audit:
     def __init__(self, grader: Grader):
         self.report = Report()
         self._grader, self._assignment = grader, grader.setup.assignment
+        self._papers = {name: each for name, each in grader.papers.items() if each.tests}
         self._solution = variants.solution(self._assignment)
         self._recording = read_recording(self._assignment)
         self._tests = [test for paper in grader.papers.values() for test in paper.tests]
@@ -79,11 +90,11 @@ class Audit:
 
     def idlers(self) -> Iterator[str]:
         starter = self._grade(self._assignment.starter)
-        if any(each.status != "not attempted" for each in starter.functions.values()):
+        if any(starter.functions[name].status != "not attempted" for name in self._papers):
             yield "The starter has to read as not attempted."
         every = [
             each
-            for name, paper in self._grader.papers.items()
+            for name, paper in self._papers.items()
             for each in idlers(self._assignment, name, paper.public)
         ]
         yield from filter(None, map(self._overpaid, every))
@@ -96,7 +107,7 @@ class Audit:
         return None
 
     def _guessers(self) -> Iterator[Impostor]:
-        for name, paper in self._grader.papers.items():
+        for name, paper in self._papers.items():
             called = (
                 c for test in paper.tests for c in paper.public if test.marker.covers(c.group)
             )
@@ -114,13 +125,13 @@ class Audit:
         self.report.facts.append("every formula in the public files, tried as an answer")
 
     def mistakes(self) -> Iterator[str]:
-        mistakes = variants.mistakes(self._assignment)
-        for name in self._grader.papers.keys() - {each.function for each in mistakes}:
+        mistakes = [m for m in variants.mistakes(self._assignment) if m.function in self._papers]
+        for name in self._papers.keys() - {each.function for each in mistakes} if mistakes else ():
             yield f"{name} has no known mistake."
         for mistake in mistakes:
             title, label = f"{mistake.function}.{mistake.label}", mistake.label.replace("_", " ")
             uses = read_program([Cell(mistake.text)], self._assignment).functions
-            callers = [name for name in self._grader.papers if mistake.function in uses[name].uses]
+            callers = [name for name in self._papers if mistake.function in uses[name].uses]
             results = self._grade(mistake.text, [mistake.function, *callers]).functions
             own = results.pop(mistake.function)
             if own.score == own.max_score:
@@ -144,12 +155,12 @@ class Audit:
             answers
             and not agrees(function, case, answers[0])
             and hangs_on(function, case) is Choice.SIGN_OR_ORDER
-            for case, answers in zip(self._grader.papers[mistake.function].public, recorded.answers)
+            for case, answers in zip(self._papers[mistake.function].public, recorded.answers)
         )
 
     def margins(self) -> Iterator[str]:
         names = loaded(self._assignment, self._solution).names
-        cases = [c for paper in self._grader.papers.values() for c in paper.public + paper.hidden]
+        cases = [c for paper in self._papers.values() for c in paper.public + paper.hidden]
         unsteady = {
             (case.function, case.group): choice
             for case in cases
@@ -166,12 +177,10 @@ class Audit:
     def mutants(self) -> Iterator[str]:
         path = self._assignment.private("equivalent.toml")
         excused = read_toml(path, dict[str, str]) if path.exists() else {}
-        every = list(mutants(self._solution, list(self._grader.papers)))
+        every = list(mutants(self._solution, list(self._papers)))
         survivors = []
         for mutant in every:
-            names = (
-                [mutant.function] if mutant.function in self._grader.papers else self._grader.papers
-            )
+            names = [mutant.function] if mutant.function in self._papers else self._papers
             if failing := self._failing(mutant.text, names):
                 self._caught.append(failing)
             else:
@@ -199,7 +208,7 @@ class Audit:
 
     def methods(self, seeds: int) -> Iterator[str]:
         methods = variants.methods(self._assignment)
-        for name in self._grader.papers:
+        for name in self._papers if methods else ():
             bodies = {variants.code_of(text, name) for text in methods.values()} - {None}
             bodies -= {variants.code_of(self._solution, name)}
             is_trivial = len(variants.definitions(self._solution)[name].body) <= 2
@@ -237,7 +246,7 @@ class Audit:
         failing: set[str] = set()
         with contextlib.closing(Runner(self._grader.sandbox, program, 1)) as runner:
             for name in functions:
-                paper = self._grader.papers[name]
+                paper = self._papers[name]
                 tests = [dataclasses.replace(test, check=test.item.nodeid) for test in paper.tests]
                 exam = Exam(dataclasses.replace(paper, tests=tests), runner)
                 sit([exam])

@@ -34,11 +34,13 @@ class Mutant:
 
 
 def mutants(solution: str, functions: list[str]) -> Iterator[Mutant]:
-    """Of the graded functions and the private helpers."""
+    """Of the graded functions and classes, and the private helpers."""
     tree = ast.parse(solution)
     original = ast.unparse(tree).splitlines()
     for node in tree.body:
-        if isinstance(node, ast.FunctionDef) and (node.name in functions or node.name[0] == "_"):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and (
+            node.name in functions or node.name[0] == "_"
+        ):
             for _ in _mutate(node.body):
                 text = ast.unparse(tree)
                 changed = (new for new, old in zip(text.splitlines(), original) if new != old)

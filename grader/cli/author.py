@@ -86,6 +86,8 @@ def audit(name: str | None, seeds: int, course: Course) -> None:
         click.secho(f"{assignment.name}: {'FAILED' if report.problems else 'passed'}", bold=True)
         for fact in report.facts:
             click.echo(f"  {fact}")
+        for advice in report.advice:
+            click.secho(f"  + {advice}", fg="yellow")
         for problem in report.problems:
             click.secho(f"  ! {problem}", fg="red")
         passed &= not report.problems
