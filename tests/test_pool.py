@@ -28,10 +28,10 @@ def run(grader, solution, monkeypatch):
     """Grade three right answers. `fault` runs in the grading process, before the second."""
 
     def run(fault=lambda: None, jobs=1):
-        def grade(submission):
+        def grade(submission, only=()):
             if submission.student == "s002":
                 fault()
-            return Grader.grade(grader, submission)
+            return Grader.grade(grader, submission, only)
 
         monkeypatch.setattr(grader, "grade", grade)
         work = [Submission(f"s00{n}", {"work.py": solution().encode()}) for n in (1, 2, 3)]
@@ -56,7 +56,7 @@ def test_a_check_stuck_in_c_code_is_stopped(run, monkeypatch, jobs):
     scores = run(lambda: sum(range(10**10)), jobs)
     assert scores == {
         "s001": 20,
-        "s002": "Grading it took over 120 s, and was stopped.",
+        "s002": "Grading it took over 120 s, and was stopped. Raising `seconds` in assignment.toml allows more.",
         "s003": 20,
     }
 

@@ -108,8 +108,10 @@ def test_a_star_allows_any_installed_library_on_demand(tmp_path):
     pytest.importorskip("sklearn")
     with sandbox_of(assignment_with(tmp_path, ["*"])) as sandbox:
         worker = sandbox.start()
-        for library in ("sklearn.linear_model", "matplotlib"):
-            assert raised(worker, USES[library]) is None
+        assert raised(worker, USES["sklearn.linear_model"]) is None
+        assert (
+            raised(worker, "import pandas; pandas.Series([1]).plot().figure.savefig('a')") is None
+        )
         assert raised(worker, f"open({confine.__file__!r})").kind == "PermissionError"
 
 

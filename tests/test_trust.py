@@ -16,7 +16,7 @@ def sent(tmp_path, solution):
     folder = tmp_path / "s001"
     shutil.copytree(ROOT / "assignments" / NAME, folder / "assignments" / NAME)
     for name in (f"assignments/{NAME}/checks.py", "numpy.py", "click.py", "conftest.py"):
-        (folder / name).write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n")
+        (folder / name).write_text(f"open({str(tmp_path / 'ran')!r}, 'w')  # @check\n")
     (folder / "work.py").write_text(solution(), "utf-8")
     return folder
 

@@ -31,7 +31,7 @@ KILLED = "The process that graded it was killed more than once, perhaps for lack
 
 def time_limit(settings: Settings) -> float:
     """For reading a submission, running its checks and explaining what failed."""
-    return max(SUBMISSION_SECONDS, 5 * settings.seconds * len(settings.functions))
+    return max(SUBMISSION_SECONDS, 5 * settings.seconds * max(1, len(settings.functions)))
 
 
 def flagged(submission: Submission, max_score: float, problem: str) -> Graded:
@@ -65,7 +65,7 @@ class GradingProcess:
                 if time.monotonic() < self.deadline:
                     return None
                 self.kill()
-                problem = f"Grading it took over {self._seconds:g} s, and was stopped."
+                problem = f"Grading it took over {self._seconds:g} s, and was stopped. Raising `seconds` in assignment.toml allows more."
                 return flagged(self._submission, self._max_score, problem)
             answer: Graded | UserError = self.pipe.recv()
         except (EOFError, OSError):
