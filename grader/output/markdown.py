@@ -1,0 +1,83 @@
+"""Markdown with maths, as HTML that needs no script, font or network.
+
+The text may be a student's: HTML in it stays text, and only pictures that came with it are shown.
+"""
+
+import html
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+from xml.etree.ElementTree import tostring
+
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup
+from mdit_py_plugins.amsmath import amsmath_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.texmath import texmath_plugin
+
+from grader.output.text import printable
+
+MAX_FORMULA = 5_000
+PICTURE = re.compile(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
+IMG_TAG = re.compile(r"""<img\s[^<>]*?\bsrc=["']([^"'<>]+)["'][^<>]*>""", re.IGNORECASE)
+# MathML can also hold links and styles, which are dropped.
+ATTRIBUTES = re.compile(
+    "display(style)?|mathvariant|stretchy|fence|form|accent(under)?|linethickness|movablelimits"
+    "|columnalign|scriptlevel|(min|max)size"
+)
+
+
+def markdown(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
+    """`pictures` has a `data:` address for each name that the text may use for one."""
+    text = IMG_TAG.sub(r"![](<\1>)", printable(text.replace("\r\n", "\n")))
+    return Markup(PARSER.render(text, {"pictures": pictures or {}}))
+
+
+@lru_cache(maxsize=4096)
+def mathml(latex: str, is_block: bool) -> str:
+    """A formula that cannot be read is shown as it was typed."""
+    typed = f"<code>{html.escape(latex)}</code>"
+    if len(latex) > MAX_FORMULA:
+        return typed
+    # The converter knows these environments only under the name `align*`.
+    latex = re.sub(r"\{(aligned|align|split|gather\*?|eqnarray\*?)\}", "{align*}", latex)
+    latex = re.sub(r"\\(begin|end)\{equation\*?\}", "", latex)
+    try:
+        root = convert_to_element(latex, display="block" if is_block else "inline")
+        for element in root.iter():
+            element.text = element.text and html.unescape(element.text)
+            element.attrib = {k: v for k, v in element.attrib.items() if ATTRIBUTES.fullmatch(k)}
+        return tostring(root, encoding="unicode", short_empty_elements=False)
+    except Exception:  # Each kind of bad LaTeX raises a class of its own.
+        return typed
+
+
+def _maths(_: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    return mathml(tokens[at].content.strip(), tokens[at].type != "math_inline")
+
+
+def _picture(_: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    name = str(tokens[at].attrs["src"])
+    address = env["pictures"].get(PARSER.normalizeLinkText(name), name)
+    if PICTURE.fullmatch(address):
+        return f'<img src="{address}" alt="{html.escape(tokens[at].content)}">'
+    return f"<code>![{html.escape(tokens[at].content)}]({html.escape(name[:200])})</code>"
+
+
+def _link(_: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:
+    address = str(tokens[at].attrs["href"])
+    if not address.startswith(("https://", "http://", "#")):
+        return "<a>"
+    return f'<a href="{html.escape(address)}" rel="noreferrer">'
+
+
+PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+PARSER.use(texmath_plugin, delimiters="brackets").use(amsmath_plugin)
+PARSER.use(dollarmath_plugin, allow_labels=False, double_inline=True)
+for _kind in ("math_inline", "math_inline_double", "math_block", "math_block_eqno", "amsmath"):
+    PARSER.add_render_rule(_kind, _maths)
+PARSER.add_render_rule("image", _picture)
+PARSER.add_render_rule("link_open", _link)
