@@ -93,7 +93,9 @@ class Lab:
 
     def axes(self, count: int = 1) -> list[Any]:
         """The panels of the figure, side by side."""
-        from matplotlib.figure import Figure
+        # matplotlib takes its settings from the current folder, which may be a student's.
+        with contextlib.chdir(self._assignment.public):
+            from matplotlib.figure import Figure
 
         self.drawn = Figure(figsize=(1.5 + 4 * count, 4), layout="constrained")
         panels = list(self.drawn.subplots(1, count, squeeze=False)[0])

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import contextlib
+import functools
 import html
 import io
 import itertools
@@ -46,19 +47,25 @@ def refuse_leaks(files: Files, course: Course) -> None:
         for found in search.matches(text)
         if found[0].split("/")[1] in imported
     }
+
+    # An edition holds each data file twice, and those can be large.
+    @functools.cache
+    def found_in(data: bytes) -> list[tuple[str, Words]]:
+        pairs = itertools.product(_readings(data), searches)
+        return [found for text, search in pairs for found in search.matches(text)]
+
     for name in (name for name in files if not name.startswith(SCAFFOLD)):
         is_engine = name.startswith(ENGINE) and not name.startswith(f"{ENGINE}assignments/")
-        for text, search in itertools.product(_readings(files[name]), searches):
-            for origin, passage in search.matches(text):
-                # The engine was written without sight of an imported solution.
-                if (origin, passage) in shown or (is_engine and origin.split("/")[1] in imported):
-                    continue
-                # A short hidden check may be a public one, run on other cases.
-                is_idiom = name.endswith("/checks.py") and origin.endswith("hidden.py")
-                if not (is_idiom and passage[0] != "def" and len(passage) < LONG_PART):
-                    place = name.removeprefix(ENGINE)
-                    quote = " ".join(word.lstrip(VARIABLE) for word in passage[:PART])
-                    raise UserError(f"{place} holds code from {origin}, at the words: {quote}")
+        for origin, passage in found_in(files[name]):
+            # The engine was written without sight of an imported solution.
+            if (origin, passage) in shown or (is_engine and origin.split("/")[1] in imported):
+                continue
+            # A short hidden check may be a public one, run on other cases.
+            is_idiom = name.endswith("/checks.py") and origin.endswith("hidden.py")
+            if not (is_idiom and passage[0] != "def" and len(passage) < LONG_PART):
+                place = name.removeprefix(ENGINE)
+                quote = " ".join(word.lstrip(VARIABLE) for word in passage[:PART])
+                raise UserError(f"{place} holds code from {origin}, at the words: {quote}")
 
 
 def _shown_by_author(assignment: Assignment) -> list[Path]:
@@ -83,6 +90,8 @@ class _Search:
 
     def matches(self, text: str) -> Iterator[tuple[str, Words]]:
         outline = _outline(words := self._split(text))
+        if self._by_start.keys().isdisjoint(zip(*(outline[at:] for at in range(SHORTEST)))):
+            return
         for at in range(len(words) - SHORTEST + 1):
             for origin, passage in self._by_start.get(outline[at : at + SHORTEST], ()):
                 if _is_renamed(found := words[at : at + len(passage)], passage):
