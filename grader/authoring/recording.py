@@ -25,9 +25,11 @@ from grader.core.errors import UserError
 from grader.diagnosis.catalogue import is_wrong
 from grader.grading.lending import as_recorded
 from grader.grading.reference import answers, as_plain, draw_cases, sources
+from grader.grading.rules import sentence
 from grader.grading.solution import digest_of_tests, passed, size_of, solution_program
 from grader.source.cells import Cell
 from grader.source.program import read_program
+from grader.source.rules import breaches
 from grader.worker.interpreter import Interpreter
 
 # A method that calls a helper in a loop would swell the recording for little gain.
@@ -50,7 +52,15 @@ def record(assignment: Assignment, outcomes: list[Outcome]) -> Recording:
                 raise UserError(f"cases.py has no cases for {', '.join(sorted(bare))}.")
             recording.mistakes = _known_mistakes(assignment, cases)
             recording.helper_calls = _helper_calls(assignment, cases)
-    program = solution_program(assignment)
+    program, settings = solution_program(assignment), assignment.settings
+    listed = [
+        *settings.rules,
+        *([] if isinstance(settings.may_change, bool) else settings.may_change),
+    ]
+    if unknown := {each.partition(".")[0] for each in listed} - {"*", *settings.functions}:
+        raise UserError(f"assignment.toml names {min(unknown)}, which is not in its `functions`.")
+    for name, found in breaches(program, assignment).items():
+        raise UserError(f"The solution's {name} breaks a rule. {sentence(program, found[0])}")
     recording.sizes = {name: size_of(program, name) for name in program.functions}
     return recording
 

@@ -14,6 +14,13 @@ from grader.core.values import kinds
 
 JUDGED = COMPARISONS | ARITHMETIC | {"__bool__", "__contains__"}
 
+# These have no reflected form to fall back on.
+WHOLE: dict[str, Any] = {
+    "__getattr__": getattr,
+    "__bool__": bool,
+    "__contains__": operator.contains,
+}
+
 
 class NotPlainData(AssertionError):
     pass
@@ -51,8 +58,8 @@ def _methods_of_data(count: int) -> set[str]:
 def answer_from_data(operation: str, handle: Any, data: Any, args: tuple[Any, ...]) -> Any:
     __tracebackhide__ = True
     if data is not NotImplemented and not is_handle(data):
-        if operation in ("__getattr__", "__bool__"):
-            return (getattr if args else operator.truth)(data, *args)
+        if operation in WHOLE:
+            return WHOLE[operation](data, *args)
         return getattr(data, operation, lambda *_: NotImplemented)(*args)
     if operation == "__getattr__":
         raise AttributeError(f"{type(handle).__name__!r} object has no attribute {args[0]!r}")

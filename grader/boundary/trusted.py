@@ -56,7 +56,10 @@ class TestSide(Peer):
             permits.needed(operation, args) if isinstance(type(target), handles.Mirror) else None
         )
         if permit and not self._is_reading and not self._is_trusted(permit, target):
-            return permits.answer_from_data(operation, target, self.ask("data", target), args)
+            data, *rest = (
+                self.ask("data", v) if handles.is_handle(v) else v for v in (target, *args)
+            )
+            return permits.answer_from_data(operation, target, data, tuple(rest))
         answer = super().operate(operation, target, *args)
         if operation == "__call__" and self.changed and self.on_change:
             self.on_change(target, args, self.changed)

@@ -16,6 +16,7 @@ from grader.grading.exam import Exam, sit
 from grader.grading.helpers import Lender
 from grader.grading.papers import draw_hidden_cases, set_papers
 from grader.grading.reference import sources
+from grader.grading.rules import enforce
 from grader.grading.setup import Setup
 from grader.grading.solution import runner_for
 from grader.grading.verdict import time_note, unanswered
@@ -107,6 +108,7 @@ class Grader:
         if self.setup.seed is None:
             program.notes += filter(None, map(time_note, exams.values()))
         results = self._lender.judge(exams, names)
+        enforce(program, assignment, results)
         return {name: results.get(name) or unanswered(self.papers[name], program) for name in names}
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import linecache
 import marshal
 import sys
@@ -95,16 +96,19 @@ def find_case(assignment: Assignment, function: str, name: str) -> Case:
     return known[name]
 
 
-def step_into(submission: Submission, assignment: Assignment, case: Case, raises: bool) -> None:
+def step_into(submission: Submission, assignment: Assignment, case: Case) -> None:
     """Open pdb where the function raises, or else at its first line."""
     import pdb
 
     function = InProcess(submission, assignment).interpreter.lookup(case.function)
     try:
-        function(*case.args) if raises else pdb.runcall(function, *case.args)
+        with contextlib.redirect_stdout(io.StringIO()):
+            function(*case.args)
     except Exception as error:
         print(f"{type(error).__name__}: {error}")
         pdb.post_mortem(error.__traceback__)
+    else:
+        pdb.runcall(function, *case.args)
 
 
 def public_tests(name: str, beside: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Checking one file in a terminal: once, on every save, or with the debugger."""
 
 import contextlib
+import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import click
 from grader.core.errors import UserError
 from grader.grading.drift import notes_for_student
 from grader.grading.grader import Grader
+from grader.output.log import write_log
 from grader.output.terminal import feedback
 from grader.output.text import printable
 from grader.practice import files
@@ -20,22 +22,25 @@ def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
     """Show the feedback, and say whether the file has full marks."""
     assignment, submission = grader.setup.assignment, files.read(file)
     graded = grader.grade(submission, functions)
+    if graded.log:
+        log = write_log(Path(tempfile.mkdtemp(prefix="eigengrade-")), graded)
+        raise UserError(f"{graded.result.problem} It is not your mistake. Send your staff {log}.")
     if graded.result.problem:
         raise UserError(graded.result.problem)
     graded.result.notes += notes_for_student(grader, graded)
     click.echo(feedback(assignment.name, graded, hidden=grader.setup.seed is not None))
     failures = [
-        (name, failure.case, failure.observed.startswith("It raises"))
+        (name, failure.case)
         for name, each in graded.result.functions.items()
         for failure in each.failures
         if failure.case
     ]
     if debug and failures:
-        name, case, raises = failures[0]
+        name, case = failures[0]
         click.echo(
             f"\nDebugging {name} on the case {case}. Type `help` for commands, `q` to leave."
         )
-        step_into(submission, assignment, find_case(assignment, name, case), raises)
+        step_into(submission, assignment, find_case(assignment, name, case))
     return graded.result.score == graded.result.max_score
 
 

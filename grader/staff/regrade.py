@@ -8,6 +8,7 @@ from grader.core import libraries, trust
 from grader.core.course import ENGINE, Assignment, Course
 from grader.core.errors import UserError
 from grader.core.record import Graded, Submission
+from grader.output.log import write_log
 from grader.staff.marks import Marks
 from grader.staff.store import State, Store
 
@@ -59,6 +60,9 @@ def grade_changed(
         else:
             results = grade_all(grader, work, min(jobs or len(cores()), len(pending) or 1))
         for graded in progress(results, len(pending)):
+            if graded.log:
+                log = write_log(store.folder, graded)
+                graded.result.problem = f"{graded.result.problem} The traceback is in {log.name}."
             store.put_result(graded.result.student, graded)
     return len(wanted)
 
