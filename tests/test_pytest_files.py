@@ -179,7 +179,6 @@ def test_true(): assert f(1)
 def test_inside(): assert 1 in f([1])
 def test_item(): assert f([1])[0] == 1
 def test_nested(): assert [f(2)] == [4]
-def test_both(): assert f(2) == f(2.0) != 0
 def test_numpy(): np.testing.assert_array_equal(f(np.ones(2)), [2, 2])
 def test_pandas(): assert f(pd.Series([1])).equals(pd.Series([2]))
 """
