@@ -16,6 +16,7 @@ Doubt = Literal[
     "whose", "not on roster", "twin", "unlisted team", "stray", "unknown id",
     "several", "team differs", "passed over", "unreadable", "no score", "not graded",
     "no time", "warning", "bad override", "old override", "old time", "old choice", "old checks",
+    "old mark",
 ]  # fmt: skip
 
 
@@ -76,6 +77,46 @@ class Override(Struct, omit_defaults=True):
     when: datetime | None = None
 
 
+class Credit(Struct, omit_defaults=True):
+    """What staff decided for everyone with one mistake in a function."""
+
+    function: str
+    comment: str
+    # The function's score by that decision, where it applies, and what the checks alone gave.
+    score: float | None = None
+    checked: float = 0.0
+    # Set where it cannot apply, because the function has another mistake too.
+    is_withheld: bool = False
+
+
+class RubricItem(Struct, frozen=True):
+    text: str
+    points: float
+
+
+class Written(Struct, omit_defaults=True):
+    """The mark of a written answer. With no score, the answer is still to be marked."""
+
+    score: float | None
+    max_score: float
+    items: list[RubricItem] = []
+    comment: str = ""
+    who: str | None = None
+    when: datetime | None = None
+    # Set while the answer differs from the one that was marked.
+    stale: bool = False
+
+
+class Total(Struct, omit_defaults=True):
+    """Code and written answers together. `penalty` is what lateness takes from the written marks."""
+
+    score: float | None
+    max_score: float
+    penalty: float = 0.0
+    # Whether an override set it, so that the written marks are not added.
+    is_set: bool = False
+
+
 class Result(Struct, omit_defaults=True):
     student: str
     status: Literal["graded", "needs attention", "no submission"]
@@ -101,6 +142,15 @@ class Result(Struct, omit_defaults=True):
     ids: dict[str, str] = {}
     team: str | None = None
     attempt: str | None = None
+    credits: list[Credit] = []
+    # These two are there once written questions count. `score` stays that of the code.
+    written: dict[str, Written] = {}
+    total: Total | None = None
+
+    @property
+    def final(self) -> Total:
+        """The grade that is posted."""
+        return self.total or Total(self.score, self.max_score)
 
 
 class Listing(Struct, frozen=True):

@@ -7,6 +7,7 @@ from typing import Any
 
 from grader.core.course import Assignment
 from grader.core.outline import RELEASED
+from grader.source.written import QUESTION, STUB, questions, script_prompts
 
 TESTS = '''"""The public checks of {name}, for `pytest` and editors. Hand in only your own file."""
 
@@ -38,7 +39,9 @@ def files(assignment: Assignment, as_notebook: bool) -> dict[str, bytes]:
     elif as_notebook:
         texts = {f"{name}.ipynb": json.dumps(notebook(assignment), indent=1, ensure_ascii=False)}
     else:
-        texts = {f"{assignment.module}.py": assignment.starter}
+        texts = {
+            f"{assignment.module}.py": assignment.starter + script_prompts(questions(assignment))
+        }
     if (folder / "checks.py").exists() and not (folder / RELEASED).exists():
         texts[f"test_{name}.py"] = TESTS.format(name=name)
     # Plain test files import the student's module, so they run as they are.
@@ -60,9 +63,10 @@ def notebook(assignment: Assignment) -> dict[str, Any]:
         "cell, then run the last cell for feedback. Add any cells that you like."
     )
     cells = [cell("markdown", "intro", intro), *code_cells(assignment.starter, settings.functions)]
-    if question := settings.question.strip():
-        cells.append(cell("markdown", "question-text", f"## Written question\n\n{question}"))
-        cells.append(cell("markdown", "question", "*Your answer here.*"))
+    for question in questions(assignment):
+        heading = "Written question" + f": {question.id}" * (question.id != QUESTION)
+        cells.append(cell("markdown", f"{question.id}-text", f"## {heading}\n\n{question.text}"))
+        cells.append(cell("markdown", question.id, STUB))
     cells.append(cell("code", "feedback", f'import grader\n\ngrader.check("{name}")'))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}

@@ -60,7 +60,7 @@ class _Notebook(msgspec.Struct):
 def read_cells(data: bytes) -> list[Cell]:
     if data.startswith(b"%PDF"):
         raise NotASubmission("It is a PDF, not a Python script or notebook.")
-    text = _decode(data)
+    text = decode(data)
     if "\0" in text:
         raise NotASubmission("It is a binary file, not a Python script or notebook.")
     if not text.strip():
@@ -72,7 +72,7 @@ def read_cells(data: bytes) -> list[Cell]:
     return cells if is_notebook else [Cell(_script(text))]
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     """As its byte-order mark or coding line says, else as UTF-8, else as Windows saves Chinese."""
     encodings = [json.detect_encoding(data), "gb18030"]
     with contextlib.suppress(SyntaxError):
