@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 from _pytest._io import TerminalWriter
+from _pytest.fixtures import FixtureFunctionDefinition
 
 from grader import pytest_plugin
 
@@ -43,9 +44,18 @@ def new_session(config: pytest.Config) -> pytest.Session:
     for name in ("session", "funcmanage"):
         if config.pluginmanager.has_plugin(name):
             config.pluginmanager.unregister(name=name)
+    # A new session searches each plugin that was ever registered, earlier sessions included.
+    history: Any = config.hook.pytest_plugin_registered._call_history
+    history[:] = [call for call in history if _offers_fixtures(config, call[0]["plugin"])]
     session = pytest.Session.from_config(config)
     config.hook.pytest_sessionstart(session=session)
     return session
+
+
+def _offers_fixtures(config: pytest.Config, plugin: object) -> bool:
+    own = (*vars(plugin).values(), *vars(type(plugin)).values())
+    is_fixture = (type(each) is FixtureFunctionDefinition for each in own)
+    return config.pluginmanager.is_registered(plugin) and any(is_fixture)
 
 
 def seconds_for(item: pytest.Item) -> float | None:
