@@ -18,6 +18,7 @@ from grader.core.errors import UserError
 from grader.core.record import Listing, Result
 from grader.output.formgrader import filled
 from grader.staff.export import export_nbgrader
+from grader.staff.grade import grade_class
 from grader.worker import confine
 
 api = pytest.importorskip("nbgrader.api")
@@ -123,7 +124,11 @@ def test_scores_reach_nbgrader_and_manual_grades_stay(tmp_path):
     assert "Cut short" in shown["s004"]["question"]
     assert shown["s002"]["fit_pca"].startswith("def fit_pca") and shown["s002"]["fit_pca"] in RIGHT
 
+    (tmp_path / "submitted/s003" / NAME / "hw.py").write_text(RIGHT, "utf-8")
+    grade_class(ASSIGNMENT, tmp_path / "submitted", out)
+    assert "s003's manual marks are for another attempt." in export_nbgrader(out, tmp_path).notes
     with api.Gradebook(url) as book:
+        assert book.find_submission_notebook(NAME, NAME, "s003").flagged
         assert book.find_comment("fit_pca", NAME, NAME, "s003").comment == "See me."
         book.find_grade_cell("test_fit_pca", NAME, NAME).max_score += 1
         book.db.commit()

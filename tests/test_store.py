@@ -49,6 +49,15 @@ def test_format_1_takes_decisions_and_keeps_its_own(sample):
     assert "override s002 f 2.5: Only the divisor" in history_lines(sample)[1]
 
 
+def test_format_2_opens(tmp_path):
+    run_sql(tmp_path, (SAMPLE.with_name("format2") / "store.sql").read_text("utf-8"))
+    shutil.copy(SAMPLE.with_name("format2") / "overrides.json", tmp_path)
+    with open_graded(tmp_path) as store:
+        results = publish(store).results
+    assert {each.student: each.score for each in results.submissions} == {"101": 3, "s002": 9}
+    assert not results.needs_attention and len(history_lines(tmp_path)) == 10
+
+
 def test_newer_formats_are_refused_untouched(sample):
     (sample / "overrides.json").write_text('{"format": 3, "rules": []}')
     with pytest.raises(UserError, match="overrides.json has format 3"), open_graded(sample) as s:

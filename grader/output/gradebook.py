@@ -52,11 +52,12 @@ def fill_gradebook(
     write: Write,
     earlier: Collection[str] = (),
     unscored: bool = False,
+    changed: Collection[str] = (),
 ) -> Filled:
     """Manual scores, extra credit and manual comments are the teacher's, and stay.
 
-    `earlier` has the ids that the last export wrote. With `unscored`, a submission that has no
-    score is entered for manual grading.
+    `earlier` has the ids that the last export wrote, and `changed` the students whose work is
+    another since. With `unscored`, a submission that has no score is entered for manual grading.
     """
     try:
         from nbgrader.api import Gradebook, MissingEntry
@@ -103,8 +104,9 @@ def fill_gradebook(
                 ours = list(handed_in)
                 for submission in book.assignment_submissions(name):
                     if (student := submission.student_id) in handed_in:
-                        continue
-                    if student in earlier and not has_other_marks(submission, target):
+                        if handed_in[student].student in changed and flag_marks(book, submission):
+                            notes.append(f"{student}'s manual marks are for another attempt.")
+                    elif student in earlier and not has_other_marks(submission, target):
                         book.remove_submission(name, student)
                         shutil.rmtree(folder(folders.autograded_directory, student), True)
                         notes.append(f"{student} is no longer in this folder, and was removed.")
@@ -156,6 +158,15 @@ def hold_back(book: Any, name: str, handed_in: dict[str, Result], unscored: bool
     for student in left_out:
         del handed_in[student]
     return [f"{each} has no score yet, and is left out." for each in left_out]
+
+
+def flag_marks(book: Any, submission: Any) -> bool:
+    """Raise the formgrader's flag on each notebook that was marked by hand."""
+    marked = [n for n in submission.notebooks if any(g.manual_score is not None for g in n.grades)]
+    for notebook in marked:
+        notebook.flagged = True
+    book.db.commit()
+    return bool(marked)
 
 
 def has_other_marks(submission: Any, target: Target) -> bool:

@@ -10,10 +10,11 @@ from pathlib import Path
 from grader.core.errors import UserError
 from grader.staff import history
 from grader.staff.history import Accept, Assign, Choose, Decision, Extend, SetScore, SetTime, Undo
-from grader.staff.marks import Marks, objection
+from grader.staff.marks import Marks
 from grader.staff.owners import Student
 from grader.staff.publish import Outcome, all_or_nothing, publish
 from grader.staff.regrade import grade_new
+from grader.staff.scoring import objection
 from grader.staff.store import Store, open_graded
 
 

@@ -61,6 +61,8 @@ def export_file(
 def export_nbgrader(folder: Path, course: Path, unscored: bool = False) -> Outcome:
     with open_graded(folder) as store:
         outcome, place = publish(store, only_changed=True), readable(str(course.resolve()))
+        work = {result.student: result.digest for result in outcome.results.submissions}
+        before = store.state.exported_work
         filled = fill_gradebook(
             outcome.results,
             course,
@@ -68,8 +70,10 @@ def export_nbgrader(folder: Path, course: Path, unscored: bool = False) -> Outco
             write,
             store.state.exported.get(place, []),
             unscored,
+            {student for student in before if before[student] != work.get(student)},
         )
         store.state.exported[place] = filled.students
+        store.state.exported_work = work
         store.save()
     return finish(outcome, [*filled.notes, f"Wrote the gradebook of {course}."])
 

@@ -53,11 +53,12 @@ def attempt_lines(folder: Path, id: str) -> list[str]:
         student = students(marks, id)[0]
         lines = []
         for number, (key, attempt) in enumerate(student.attempts.items(), 1):
-            result = store.result(attempt.digest)
+            counts = attempt is marks.counted(student)
+            result = store.result(marks.digest(student) if counts else attempt.digest)
             score = shown(result.score) if result else attempt.problem or "not graded"
             time = _time(marks.in_utc(attempt.submitted)) if attempt.submitted else None
             first = next(each.number for each in marks.owners.downloads if key in each.hand_ins)
-            mark = "*" if attempt is marks.counted(student) else " "
+            mark = "*" if counts else " "
             parts = [attempt.origin, f"download {first}", time, score, ", ".join(attempt.files)]
             lines.append(f"{mark} {number}  {'  '.join(filter(None, parts))}")
     return lines or [f"{student.id} has handed in nothing."]

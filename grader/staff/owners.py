@@ -38,6 +38,11 @@ class Student:
     def id(self) -> str:
         return self.person.student
 
+    @property
+    def aliases(self) -> list[str]:
+        ids = [*(claim.student for claim in self.claims), *(id for _, id in self.person.ids)]
+        return [each for each in dict.fromkeys(ids) if each != self.id]
+
     def helpers(self, attempt: HandIn) -> list[HandIn]:
         """Code that came under a name of its own beside the attempt, which may import it."""
         if attempt.system not in (None, "Brightspace"):

@@ -61,6 +61,8 @@ class State(Struct):
     shown: dict[str, int] = {}
     # By nbgrader course: the students whom the last export wrote there.
     exported: dict[str, list[str]] = {}
+    # By student: the digest of the work that was last exported to nbgrader.
+    exported_work: dict[str, str | None] = {}
 
     def inputs(self) -> list[Path]:
         return [Path(each) for each in (self.roster, self.course_roster, self.policy) if each]

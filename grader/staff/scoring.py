@@ -1,0 +1,207 @@
+"""From one student's stored result to the score that counts: overrides, then lateness."""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+from grader.core.record import Attention, Doubt, Override, Result
+from grader.intake.search import is_named
+from grader.staff.history import Accept, SetScore
+from grader.staff.owners import Student
+
+if TYPE_CHECKING:
+    from grader.staff.marks import Marks
+
+
+class Scoring:
+    """Works out one student's result, and gathers the doubts about it."""
+
+    def __init__(self, marks: "Marks", student: Student) -> None:
+        self.marks, self.student = marks, student
+        self.attempt = attempt = marks.counted(student)
+        self.doubts: dict[Doubt, str] = {}
+        self.holds: list[Doubt] = []
+        self.is_final = False
+        digest = marks.digest(student)
+        stored = marks.store.result(digest) if digest else None
+        self.result = result = stored or Result(
+            "", "no submission", None, marks.state.max_score, {}
+        )
+        result.student, result.team = student.id, student.team
+        result.name = student.person.name or next((c.name for c in student.claims if c.name), None)
+        result.aliases = student.aliases
+        claimed = [(c.kind, c.student) for c in student.claims if c.kind not in ("text", "own")]
+        result.ids = dict([*claimed, *reversed(student.person.ids)])
+        if attempt:
+            result.origin, result.attempt = attempt.origin, attempt.id
+            result.submitted = attempt.submitted and marks.in_utc(attempt.submitted)
+            if attempt.problem:
+                self.hold("unreadable", attempt.problem)
+            elif stored is None:
+                self.hold("not graded", "This has not been graded yet. Run `grader grade` again.")
+            elif stored.score is None:
+                cause, result.problem = stored.problem or "", None
+                self.hold("no score", cause)
+        elif student.latest:
+            listing = ", ".join(each.origin for each in student.latest)
+            self.hold("several", f"Several submissions match: {listing}.")
+        if student.latest or attempt:
+            # With no files to go by, a decision still has to notice that something else came.
+            seen = repr(
+                [
+                    (a.origin, a.digest, a.problem)
+                    for a in ([attempt] if attempt else student.latest)
+                ]
+            )
+            result.digest = digest or hashlib.sha256(seen.encode()).hexdigest()
+
+    def hold(self, kind: Doubt, cause: str) -> None:
+        self.doubts[kind] = cause
+        self.holds.append(kind)
+        self.result.status, self.result.score = "needs attention", None
+        self.result.problem = " ".join(self.doubts[each] for each in self.holds)
+
+    def doubt_owner(self) -> None:
+        student = self.student
+        if self.marks.roster and not student.is_listed:
+            origin = student.latest[0].origin
+            if student.likely:
+                whose = " or ".join(student.likely[:5])
+                self.hold("whose", f"{origin} could be {whose} on the roster.")
+            else:
+                self.doubts["not on roster"] = f"{origin} matches nobody on the roster."
+        elif group := self._canvas_group():
+            self.doubts["unlisted team"] = (
+                f"Canvas names this work {group}, which may be a group's. "
+                "To credit all its members, give a roster with their groups."
+            )
+        elif self.marks.has_twin(student):
+            self.doubts["twin"] = "Another id differs only in letter case. Are they one student?"
+
+    def _canvas_group(self) -> str | None:
+        """Canvas files a group's work under one member's id and the group's name."""
+        person = self.student.person
+        for claim in self.attempt.claims if self.attempt and not self.student.team else []:
+            is_theirs = claim.kind == "canvas" and ("canvas", claim.student) in person.ids
+            if is_theirs and claim.name and person.name and not is_named(person, claim.name):
+                return claim.name
+        return None
+
+    def apply_overrides(self) -> None:
+        result = self.result
+        for function, event in self.marks.overrides(self.student).items():
+            assert event.score is not None
+            if cause := objection(event, result):
+                self.hold("bad override", cause)
+                continue
+            if function is not None:
+                result.functions[function].score = event.score
+            stale = event.digest != result.digest
+            result.overrides.append(
+                Override(
+                    event.score, event.comment, function, event.digest, stale, event.who, event.when
+                )
+            )
+            if stale:
+                self.doubts["old override"] = "An override was given for another attempt."
+        if result.overrides and result.score is not None:
+            result.score = round(sum(each.score for each in result.functions.values()), 6)
+        for override in result.overrides:
+            if override.function is None:
+                result.score, result.problem, self.is_final = override.score, None, True
+                if result.status == "needs attention":
+                    result.status = "graded"
+                # A score by hand settles all but whose work it is.
+                self.doubts = {
+                    k: c for k, c in self.doubts.items() if k == "whose" or k not in self.holds
+                }
+                self.holds = []
+
+    def apply_policy(self) -> None:
+        result, attempt, policy = self.result, self.attempt, self.marks.policy
+        if attempt is None:
+            return
+        time, is_current = self.marks.given_time(self.student, attempt.digest or attempt.id)
+        if time and is_current:
+            result.submitted = self.marks.in_utc(time)
+        elif attempt.warning:
+            self.doubts["warning"] = attempt.warning
+        if policy is None or result.score is None or self.is_final:
+            return
+        if time and not is_current:
+            cause = f"The time {time} was given for another attempt."
+            if attempt.submitted is None and attempt.late is not False:
+                self.hold("old time", cause)
+                return
+            if not self.marks.choice(self.student):
+                self.doubts["old time"] = cause
+        if result.submitted:
+            days = policy.days_late(result.submitted, self.marks.deadline(self.student, policy))
+            result.days_late = float(days)
+            result.penalty = policy.penalty(days, result.score, result.max_score)
+            result.score = round(result.score - result.penalty, 6)
+        elif attempt.late:
+            self.hold("no time", "Canvas marks it late, with no time.")
+        elif attempt.late is None and not policy.undated_on_time:
+            self.hold("no time", "The download does not say when it came.")
+
+    def doubt_attempt(self, current: set[str]) -> None:
+        student, choice = self.student, self.marks.choice(self.student)
+        if self.result.functions and self.result.digest not in current:
+            self.doubts["old checks"] = (
+                "Graded with earlier checks. Run `grader grade` without --student."
+            )
+        if choice:
+            if not {each.id for each in student.latest} <= {*choice.latest, choice.attempt}:
+                self.doubts["old choice"] = "Another attempt has come since this one was chosen."
+        elif student.rivals:
+            self.doubts["team differs"] = (
+                f"{', '.join(student.rivals)} of the same team handed in other work."
+            )
+        elif student.passed_over:
+            origin = student.passed_over[-1].origin
+            self.doubts["passed over"] = (
+                f"{origin} came later but holds no answer, so the earlier attempt counts."
+            )
+
+    def entry(self) -> Attention | None:
+        student, result = self.student, self.result
+        for event in self.marks.decided[student.id]:
+            if isinstance(event, Accept) and event.digest == result.digest:
+                self.doubts = {
+                    k: c for k, c in self.doubts.items() if k in self.holds or k not in event.kinds
+                }
+        if not self.doubts:
+            return None
+        kinds = sorted(
+            self.doubts,
+            key=lambda kind: (kind not in ("whose", "not on roster"), kind not in self.holds),
+        )
+        cause = " ".join(self.doubts[kind] for kind in kinds)
+        owners = student.likely if not student.is_listed and self.marks.roster else [student.id]
+        cause = f"{cause} {REMEDIES[kinds[0]]}" if kinds[0] in REMEDIES else cause
+        return Attention(student.id, cause, kinds[0], owners, result.attempt, kinds[1:])
+
+
+REMEDIES: dict[Doubt, str] = {
+    "whose": "Say whose it is with `grader assign`.",
+    "not on roster": "Say whose it is with `grader assign`.",
+    "unreadable": "Ask for it again, or score it with `grader override`.",
+    "no score": "See `grader choose --file`, or score it with `grader override`.",
+    "several": "Pick one with `grader choose`.",
+    "team differs": "Pick one with `grader choose --team`.",
+    "no time": "Give one with `grader time` or in the policy's [submitted], or set undated_on_time.",
+    "old time": "Give this one's with `grader time`.",
+    "old override": "Repeat the override to confirm it.",
+}
+
+
+def objection(decision: SetScore, result: Result) -> str | None:
+    """Why an override does not fit a result."""
+    name = decision.function
+    if name is not None and name not in result.functions:
+        graded = ", ".join(result.functions) or "none, so only the whole score can be set"
+        return f"There is no function {name} to override. Graded functions: {graded}."
+    most = result.max_score if name is None else result.functions[name].max_score
+    if decision.score is not None and not 0 <= decision.score <= most:
+        return f"An override of {decision.score:g} is not between 0 and {most:g}."
+    return None
