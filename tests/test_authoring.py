@@ -15,14 +15,19 @@ METHOD = "solutions/quadrature/methods/weights.py"
 SOLUTION = "solutions/quadrature/solution.py"
 
 
-@pytest.fixture
-def example(tmp_path):
-    """The guide's assignment, file by file."""
+def write_example(folder, word):
+    """One of the guide's assignments, file by file."""
     guide = (ROOT / "docs" / "authors.md").read_text("utf-8")
     for name, text in re.findall(r"^`(\S+)`\n\n```\w+\n(.*?)```", guide, re.MULTILINE | re.DOTALL):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text, "utf-8")
-    return tmp_path
+        if word in name:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text(text, "utf-8")
+    return folder
+
+
+@pytest.fixture
+def example(tmp_path):
+    return write_example(tmp_path, "quadrature")
 
 
 def change(path, old, new):
@@ -66,6 +71,33 @@ def test_a_new_assignment_passes_at_once(command, tmp_path):
 def test_the_guides_example_needs_no_change_to_the_engine(command, example):
     assert "quadrature: passed" in audited(command, example).stdout
     assert "rectangles" in command("demo", cwd=example).stdout
+
+
+def test_the_guides_network_with_a_gradient_check(command, tmp_path):
+    write_example(tmp_path, "network")
+    command("import", "network", "network.py", "test_network.py", cwd=tmp_path)
+    assert "network: 6/6" in command("check", "network.py", cwd=tmp_path).stdout
+    assert command("audit", "network", cwd=tmp_path).returncode == 0
+    assert "residual" not in (tmp_path / "assignments/network/starter.py").read_text()
+    wrong = (tmp_path / "network.py").read_text().replace(" * (H > 0)", "")
+    (tmp_path / "wrong.py").write_text(wrong)
+    output = command("check", "wrong.py", cwd=tmp_path).stdout
+    assert "network: 4/6" in output
+    assert "agrees with finite differences. [W1]" in output
+
+
+def test_a_check_on_cases_may_unpack_a_tuple(command, example):
+    change(example / SOLUTION, "/ 2\n", '/ 2, np.diff(y), "rule"\n')
+    change(
+        example / CHECKS,
+        "assert_close(got, want)",
+        "assert_close(got[1], want[1]); assert got[2] == 'rule'",
+    )
+    change(example / CHECKS, "case.h), (4", "case.h)[0], (4")
+    assert command("build", cwd=example).returncode == 0
+    assert "4/4" in command("check", SOLUTION, "--hidden", cwd=example).stdout
+    (example / "wrong.py").write_text((example / SOLUTION).read_text().replace('"rule"', '"other"'))
+    assert "1/4" in command("check", "wrong.py", cwd=example).stdout
 
 
 def test_checks_may_use_the_rest_of_pytest(command, example):

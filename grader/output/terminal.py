@@ -10,6 +10,8 @@ from grader.output.text import printable
 
 WIDTH = 96
 SHOWN_FAILURES = 2
+# Lines of pytest's explanation of an assert.
+MAX_EXPLAINED = 10
 COLOURS = {"correct": "green", "follows": "yellow", "not attempted": "bright_black"}
 
 
@@ -37,7 +39,8 @@ def details(assignment: str, name: str, result: FunctionResult, listing: Listing
     for failure in result.failures[:SHOWN_FAILURES]:
         yield _wrap(f"Failed: {failure.sentence}", 4)
         if failure.observed not in (result.diagnosis or ""):
-            yield _wrap(failure.observed, 12)
+            lines = failure.observed.splitlines()[:MAX_EXPLAINED]
+            yield from (_wrap(line, 12) for line in lines if line.strip())
     if len(result.failures) > SHOWN_FAILURES:
         yield f"    ... and {len(result.failures) - SHOWN_FAILURES} more."
     if case := next((each.case for each in result.failures if each.case), None):
