@@ -10,6 +10,7 @@ from pathlib import Path
 
 from grader.core.course import ENGINE, Assignment
 from grader.core.errors import UserError
+from grader.core.outline import read_outline
 from grader.worker.config import WorkerConfig
 from grader.worker.sandbox import Sandbox
 
@@ -33,12 +34,14 @@ class Setup:
         for package in sorted(packages):
             if package not in sys.modules and importlib.util.find_spec(package) is None:
                 raise UserError(f"{assignment.name} needs `{package}`, which is not installed.")
+        # A notebook's cell may fail on an import. Its `imports` list those that work.
+        starter = "" if read_outline(assignment.public) else assignment.starter
         config = WorkerConfig(
             assignment.packages,
             self.megabytes or assignment.settings.megabytes,
             [str(path.resolve()) for path in secrets],
             self.user,
-            [*assignment.libraries, *_imported_by(assignment.starter, packages)],
+            [*assignment.libraries, *_imported_by(starter, packages)],
         )
         return Sandbox(config, self.confined, assignment.data)
 

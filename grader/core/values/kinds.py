@@ -5,6 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib.machinery import SourceFileLoader
 from typing import Any
 
 MODULES = {"pandas": "frames", "scipy": "sparse", "torch": "tensors"}
@@ -74,7 +75,8 @@ def read_ahead() -> None:
 @functools.cache
 def _code(library: str) -> Any:
     spec: Any = importlib.util.find_spec(f"{__package__}.{MODULES[library]}")
-    return spec.loader.get_code(spec.name)
+    # Under pytest the module's own loader is one that rewrites asserts, and gives no code.
+    return SourceFileLoader(spec.name, spec.origin).get_code(spec.name)
 
 
 def _load(dotted: str) -> None:
