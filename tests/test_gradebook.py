@@ -2,6 +2,7 @@
 
 import csv
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
@@ -22,6 +23,7 @@ from grader.staff.grade import grade_class
 from grader.worker import confine
 
 api = pytest.importorskip("nbgrader.api")
+apps = pytest.importorskip("nbgrader.apps")
 nbformat = pytest.importorskip("nbformat")
 
 ROOT = Path(__file__).parents[1]
@@ -32,12 +34,25 @@ POLICY = 'deadline = 2025-03-14 23:59:00\ntime_zone = "Asia/Shanghai"\npercent_p
 
 
 def run(course, program, *arguments):
-    command = [sys.executable, "-m", program, *map(str, arguments)]
-    # nbgrader looks for `alembic` on the path.
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "JUPYTER_CONFIG_DIR": str(course / ".jupyter")}
-    done = subprocess.run(command, cwd=course, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    """nbgrader takes seconds to import, so its commands run in forks of this process."""
+    words = list(map(str, arguments))
+    if program == "grader":
+        done = subprocess.run(
+            [sys.executable, "-m", program, *words], cwd=course, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr
+        return
+
+    def launch():
+        os.chdir(course)
+        # nbgrader looks for `alembic` on the path.
+        os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        os.environ["JUPYTER_CONFIG_DIR"] = str(course / ".jupyter")
+        apps.NbGraderApp.launch_instance(words)
+
+    (process := multiprocessing.get_context("fork").Process(target=launch)).start()
+    process.join()
+    assert process.exitcode == 0
 
 
 def cell(make, source, grade_id, solution, points=None):

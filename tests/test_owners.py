@@ -235,6 +235,13 @@ def test_blackboard_by_shape(room):
     assert room.results["a_b"]["name"] == "Student One"
 
 
+def test_the_roster_says_where_a_blackboard_username_starts(room):
+    roster = "Kennung,Person\naa_one,Aa One\none,Bb One"
+    assert room.grade({"HW1_aa_one_attempt_2025-03-14-09-00-00_hw.py": 7}, roster=roster) == {
+        "aa_one": 7
+    }
+
+
 def test_brightspace(room):
     files = {
         "123456-54321 - N0123456 - Aa One- 14 March, 2025 926 PM - hw.py": 7,

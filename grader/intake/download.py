@@ -207,8 +207,9 @@ class _Reader:
     def _labelled(self, level: list[Item], root: str) -> Iterator[tuple[Label, Item]]:
         work = [item for item in level if item.may_be_work or names.lms_label(item.name)]
         labels = names.lms_labels([item.name for item in work])
-        systems.blackboard_usernames(level, labels)
-        repositories = names.repository_claims([item.name for item in work if item.is_folder], root)
+        systems.blackboard_usernames(level, labels, self.roster)
+        folders = [item.name for item in work if item.is_folder]
+        repositories = names.repository_claims(folders, root, self.assignment or "")
         typed = names.typed_claims([item.stem for item in level if item.name not in labels])
         for item in level:
             label = labels.get(item.name) or Label(repositories.get(item.name) or typed[item.stem])

@@ -11,7 +11,7 @@ from grader.core.errors import UserError
 
 HAN = "\u3400-\u9fff"
 # Words that stand beside a name in a Chinese file name: homework, experiment, report and so on.
-FILLER = "作业|作業|实验|實驗|第.{1,2}[次章周组]|报告|報告|代码|程序|最终|修改|补交|重交|副本|主成分|机器学习|姓名|学号"
+FILLER = "作业|作業|实验|實驗|第.{1,2}[次章周组]|报告|報告|代码|程序|最终|修改|补交|重交|副本|主成分|机器学习|方法|方差|高维|任务|向量|姓名|学号"
 PERSON = rf"(?:(?!{FILLER})[{HAN}·]){{2,}}"
 NUMBER = r"(?<![0-9])[A-Za-z]{0,3}[0-9]{5,}[A-Za-z]?(?![0-9A-Za-z])"
 EXERCISE = r"hw|homework|lab|ps|pset|assignment|ex|exercise|week|part|v|作业|实验"
@@ -142,7 +142,7 @@ def is_chinese_name(text: str) -> bool:
     return 1 < len(text) < 4 and text[0] in SURNAMES
 
 
-def repository_claims(folders: list[str], root: str) -> dict[str, Claim]:
+def repository_claims(folders: list[str], root: str, assignment: str) -> dict[str, Claim]:
     """GitHub Classroom clones into `{assignment}-submissions/{assignment}-{login or team}`."""
     starts = {name: [name[: m.end()] for m in re.finditer("-", name)] for name in folders}
     counts = Counter(start for each in starts.values() for start in each)
@@ -154,7 +154,9 @@ def repository_claims(folders: list[str], root: str) -> dict[str, Claim]:
             claims[name] = Claim(login, text=login, logins=(login,))
         elif shared := [start for start in own if 2 * counts[start] > len(folders)]:
             # What all the names start with may be the start of every login too.
-            logins = [name.removeprefix(s) for s in (shared if len(folders) > 1 else shared[:1])]
+            if len(folders) == 1:
+                shared = [s for s in own if s == assignment.replace("_", "-") + "-"] or own[:1]
+            logins = [name.removeprefix(start) for start in shared]
             if typed_claim(name).name is None:
                 claims[name] = Claim(name, text=name, logins=tuple(logins))
     return claims

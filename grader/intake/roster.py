@@ -43,6 +43,7 @@ TEAMS = (
     *("小组名称", "Gruppe", "groupe", "grupo", "équipe", "equipo"),
 )
 PARTICIPANT = ("identifier", "id", "identificador", "identifiant", "标识符", "识别码", "識別碼")
+NAME = rf"[{HAN}· ]{{2,}}|[^\W\d_][^\d@]*[ ,][^\d@]+"
 NOBODY = ("", "pointspossible", "total", "合计", "总计")
 NOT_IDS = re.compile(
     r"phone|mobile|tel|手机|电话|date|time|日期|时间|score|grade|成绩|github|group"
@@ -196,6 +197,9 @@ def _id_columns(table: Table, worksheet: Worksheet | None) -> dict[int, str]:
             del columns[at]
     if set(columns.values()) <= {"email", "github"}:
         columns = dict.fromkeys(_numbers(table, others)[:1], "number") | columns
+    if not columns and any(_mostly(table, at, NAME) for at in range(len(table.header))):
+        logins = [at for at in others if _mostly(table, at, r"[a-z][a-z0-9._-]+")]
+        columns = dict.fromkeys(logins[:1], "username")
     # Beside a student number, or where only some rows have it, ID was put in for an LMS.
     for at in [at for at in table.columns("id") if columns.get(at) == "unknown"]:
         is_sparse = len(columns) > 1 and len(table.cells(at)) < len(table.rows)
@@ -218,7 +222,7 @@ def _name_column(table: Table, ids: dict[int, str], worksheet: Worksheet | None)
     for at in range(last) if ids or worksheet else ():
         cells = table.cells(at)
         is_free = at not in (*ids, *table.columns(*TEAMS), worksheet and worksheet.identifier)
-        is_name = _mostly(table, at, rf"[{HAN}· ]{{2,}}|[^\W\d_][^\d@]*[ ,][^\d@]+")
+        is_name = _mostly(table, at, NAME)
         # Under blind marking there are no names, and the status comes second.
         if is_free and is_name and 2 * len(set(cells)) > len(cells):
             return at

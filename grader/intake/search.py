@@ -129,7 +129,9 @@ def _stands_alone(before: str, word: str, after: str) -> bool:
     if IS_HAN.match(word[-1]):
         return not IS_HAN.match(after) or bool(re.match(f"{FILLER}|的|第", after))
     beside = re.findall(r"([A-Z][a-z]+) $", before) + re.findall(r"^ ([A-Z][a-z]+)", after)
-    if " " in word and any(not re.fullmatch(f"{EXERCISE}|final|copy", w, re.I) for w in beside):
+    if " " in word and any(
+        not re.fullmatch(f"{EXERCISE}|final|copy|submission|solution", w, re.I) for w in beside
+    ):
         return False
     if word.isdecimal() and len(word) < 5:
         glued = re.search(r"[A-Za-z(第]$", before) or re.match("[A-Za-z班级组次]", after)

@@ -7,21 +7,30 @@ from dataclasses import replace
 from grader.core.errors import NotASubmission, UserError
 from grader.intake.entries import MEGABYTES, first_line
 from grader.intake.layout import Item
+from grader.intake.match import Matcher
 from grader.intake.names import Claim, Label
 
 
-def blackboard_usernames(level: list[Item], labels: dict[str, Label]) -> None:
-    """Split `{title}_{username}`. Either may hold `_`, so ask the receipt, else the whole class."""
+def blackboard_usernames(
+    level: list[Item], labels: dict[str, Label], roster: Matcher | None
+) -> None:
+    """Split `{title}_{username}`. Either may hold `_`, so ask the receipts, else the roster."""
     ours = [item for item in level if item.name in labels]
     ours = [item for item in ours if labels[item.name].system == "Blackboard"]
     heads = [labels[item.name].claim.student for item in ours]
-    title = os.path.commonprefix(heads).rpartition("_")[0]
-    claims = {head: Claim(head.removeprefix(f"{title}_"), "own") for head in heads}
+    common = os.path.commonprefix(heads)
+    titles = [common[: mark.end()] for mark in re.finditer("_", common)] or [""]
+    known = [t for t in titles if roster and any(roster.with_id(h.removeprefix(t)) for h in heads)]
+    title, receipts = (known or titles[-1:])[0], {}
     for item, head in zip(ours, heads):
         if not labels[item.name].file and not item.is_folder:
             match = re.search(r"[:：] *(.+?) ?[(（](\S+)[)）]", first_line(item.own[0]))
             if match and head.endswith(f"_{match[2]}"):
-                claims[head] = Claim(match[2], "own", match[1])
+                title, receipts[head] = (
+                    head.removesuffix(match[2]),
+                    Claim(match[2], "own", match[1]),
+                )
+    claims = {head: Claim(head.removeprefix(title), "own") for head in heads} | receipts
     for item, head in zip(ours, heads):
         labels[item.name] = replace(labels[item.name], claim=claims[head])
 
