@@ -57,6 +57,7 @@ def test_a_loop_is_waited_for_in_full_only_once(hasty, solution, monkeypatch):
     assert sorted(allowed for budget, allowed in spent.values() if budget.seconds <= 0) == [
         0.2,
         0.2,
+        0.2,
         0.6,
     ]
 

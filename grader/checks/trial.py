@@ -2,7 +2,7 @@
 
 import builtins
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,7 +17,7 @@ from grader.core.compare import nearest, size
 from grader.core.values.arrays import refill_generator
 from grader.core.values.codec import split
 from grader.worker.channel import Stopped, garbled
-from grader.worker.protocol import Raised, Reply
+from grader.worker.protocol import Call, Raised, Reply
 
 MAX_PRINTED = 1200
 # What check code raises on a result of a form that it did not foresee.
@@ -83,6 +83,18 @@ class Trial:
                 self.outcomes[case] = error
         return self.outcomes[case]
 
+    def call_ahead(
+        self, cases: list[Case], call_each: Callable[[list[Call]], Iterable[Reply]]
+    ) -> None:
+        """Get many outcomes at once, which is much cheaper than one by one."""
+        cases = [case for case in cases if case not in self.outcomes]
+        calls = [Call(self.function, list(c.packed.values()), c.max_bytes) for c in cases]
+        for case, reply in zip(cases, call_each(calls)):
+            try:
+                self.outcomes[case] = self._receive(reply, case.max_bytes)[0]
+            except (StudentError, Stopped) as error:
+                self.outcomes[case] = error
+
     def take_over(self, other: "Trial") -> None:
         """What another trial of the same function has found, where this one knows nothing yet."""
         self.outcomes = other.outcomes | self.outcomes
@@ -118,6 +130,14 @@ class Trial:
         __tracebackhide__ = True
         try:
             reply = self._callee.call(self.function, args, max_bytes)
+        except Stopped as stop:
+            self.stop = self.stop or stop
+            raise
+        return self._receive(reply, max_bytes)
+
+    def _receive(self, reply: Reply, max_bytes: int) -> tuple[Any, dict[int, Any]]:
+        __tracebackhide__ = True
+        try:
             value, generators = _decoded(reply, max_bytes)
         except Stopped as stop:
             self.stop = self.stop or stop

@@ -89,6 +89,10 @@ class Exam:
         if hidden and tests:
             more = len(tests) / sum(not test.hidden for test in tests)
             clock.renew(self.runner.seconds * HIDDEN_TIME * more)
+        if not clock.stops:
+            markers = [t.marker for t in tests if t.check not in self.failed and t.seconds is None]
+            groups = {g for g in {c.group for c in cases} if any(m.covers(g) for m in markers)}
+            self.trial.call_ahead([c for c in cases if c.group in groups], self.runner.call_each)
         for test in tests:
             if test.check in self.failed:
                 continue

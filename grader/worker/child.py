@@ -6,6 +6,7 @@ import marshal
 import os
 import random
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -20,11 +21,13 @@ from grader.worker import standins
 from grader.worker.config import WorkerConfig
 from grader.worker.intercept import intercept
 from grader.worker.interpreter import Interpreter, describe
-from grader.worker.protocol import HEADER, Reply, Request, Run, frame
+from grader.worker.protocol import HEADER, Batch, Reply, Request, Run, frame
 
 # In characters: for a test, which may compare it, and for feedback alone.
 MAX_PRINTED, MAX_SHOWN = 1_000_000, 1000
 MAX_WARNINGS = 100
+# A batch is answered early beyond these, so that a stop loses little work.
+BATCH_SECONDS, BATCH_BYTES = 0.02, 1 << 18
 _decode = msgspec.msgpack.Decoder(Request).decode
 
 
@@ -88,15 +91,28 @@ class Child:
                 return request
             streams = sys.stdout, sys.stderr
             sys.stdout, sys.stderr = self._stdout, self._stderr
-            try:
-                reply = self._handle(request)
-            except Broken as error:
-                reply = Reply(broken=str(error))
-            except BaseException as error:
-                reply = Reply(raised=self._describe(error))
+            reply = self._batch(request) if isinstance(request, Batch) else self._answer(request)
             sys.stdout, sys.stderr = streams
 
-    def _handle(self, request: Request) -> Reply:
+    def _answer(self, request: Any) -> Reply:
+        try:
+            return self._handle(request)
+        except Broken as error:
+            return Reply(broken=str(error))
+        except BaseException as error:
+            return Reply(raised=self._describe(error))
+
+    def _batch(self, batch: Batch) -> Reply:
+        done, size, end = Reply(), 0, time.monotonic() + BATCH_SECONDS
+        for call in batch.calls:
+            done.replies.append(reply := self._answer(call))
+            reply.printed, reply.stderr = self._stdout.take(), self._stderr.take()
+            size += len(reply.value) + len(reply.printed) + len(reply.stderr)
+            if size > BATCH_BYTES or time.monotonic() > end:
+                break
+        return done
+
+    def _handle(self, request: Any) -> Reply:
         if isinstance(request, Run):
             code = marshal.loads(request.code)
             self._filename = code.co_filename

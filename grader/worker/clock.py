@@ -7,7 +7,7 @@ from grader.worker.loading import MAX_STOPS, SECOND_CHANCE_SECONDS
 class Clock:
     """Once the function has timed out, it is no longer waited for. After many stops it is not called."""
 
-    def __init__(self, seconds: float, max_stops: int = MAX_STOPS):
+    def __init__(self, seconds: float, max_stops: int = MAX_STOPS + 1):
         self.stops: list[Stopped] = []
         self._max_stops = max_stops
         self._grant(seconds)

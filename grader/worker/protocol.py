@@ -8,6 +8,12 @@ from grader.boundary.table import MAX_BYTES
 HEADER = 4
 
 
+class Batch(msgspec.Struct, tag=True, array_like=True):
+    """Make these calls in order, or only the first few if they are slow or their results large."""
+
+    calls: list["Call"]
+
+
 class Run(msgspec.Struct, tag=True, array_like=True):
     """Run one top-level statement, given as marshalled code."""
 
@@ -22,7 +28,7 @@ class Call(msgspec.Struct, tag=True, array_like=True):
     max_bytes: int = MAX_BYTES
 
 
-Request = Run | Call | Turn
+Request = Batch | Run | Call | Turn
 
 
 class Raised(msgspec.Struct, array_like=True):
@@ -39,6 +45,8 @@ class Reply(msgspec.Struct, array_like=True):
     value: bytes = b"\xc0"
     raised: Raised | None = None
     printed: str = ""
+    # For a `Batch`: the reply to each call that was made.
+    replies: list["Reply"] = []
     # By position: the arguments that a `Call` changed, and each generator, or b"" if it is unused.
     changed: list[int] = []
     generators: dict[int, bytes] = {}

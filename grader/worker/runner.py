@@ -12,7 +12,7 @@ from grader.source.program import Program
 from grader.worker.channel import Stopped
 from grader.worker.clock import Clock
 from grader.worker.loading import Loader
-from grader.worker.protocol import Call, Raised, Reply, Run
+from grader.worker.protocol import Batch, Call, Raised, Reply, Run
 from grader.worker.sandbox import Sandbox
 from grader.worker.session import Session
 
@@ -102,6 +102,17 @@ class Runner:
         """Call a function on copies of encoded arguments."""
         self._latest = function
         return self.session().request(Call(function, args, max_bytes), max_bytes)
+
+    def call_each(self, calls: list[Call]) -> Iterator[Reply]:
+        """Calls of one function, in few messages. They end early if the worker is stopped."""
+        while calls:
+            self._latest, max_bytes = calls[0].function, max(call.max_bytes for call in calls)
+            try:
+                replies = self.session().request(Batch(calls), max_bytes).replies[: len(calls)]
+            except Stopped:
+                return
+            yield from replies
+            calls = calls[len(replies) :] if replies else []
 
     def lookup(self, name: str) -> Any:
         """The value of a top-level name: data, or a handle."""

@@ -72,9 +72,10 @@ class Session:
                 request = self.peer.serve(reply.turn)
                 budget.seconds -= time.thread_time() - started
             # Through a handle, an OSError is an exception like any other, which a test may expect.
-            kind = reply.raised and reply.raised.kind
-            if kind in EXHAUSTED and (reply.turn is None or kind == "MemoryError"):
-                raise Stopped(*EXHAUSTED[kind])
+            for each in (reply, *reply.replies):
+                kind = each.raised and each.raised.kind
+                if kind in EXHAUSTED and (each.turn is None or kind == "MemoryError"):
+                    raise Stopped(*EXHAUSTED[kind])
         except (Stopped, OSError, Broken, RecursionError) as error:
             raise self.stop(error) from None
         return reply
