@@ -21,9 +21,13 @@ def fit(F, y):
     """The minimum-norm solution."""
     return np.linalg.pinv(F) @ y
 
-def fitted(F, y):
-    """Its predictions."""
-    return F @ fit(F, y)
+def centred(x):
+    """The entries less their mean."""
+    return x - x.mean()
+
+def spread(x):
+    """Their sum of squares."""
+    return centred(x) @ centred(x)
 
 def axes(F):
     """The left singular vectors."""
@@ -36,7 +40,7 @@ def walk(steps, rng):
 CASES = '''import numpy as np
 from grader.core.cases import cases
 
-@cases("shares")
+@cases("shares", "centred", "spread")
 def positive(rng):
     """the entries are positive"""
     yield from ((rng.uniform(1, 2, 4),) for _ in range(3))
@@ -46,7 +50,7 @@ def fixed(rng):
     """the level is reached"""
     yield from ((np.ones(5), level) for level in (0.5, 1.5, 2.5))
 
-@cases("fit", "fitted")
+@cases("fit")
 def wide(rng):
     """F is wide"""
     yield from ((rng.normal(size=(n, 30)), rng.normal(size=n)) for n in (2, 3, 4))
@@ -68,6 +72,12 @@ def test_sum(student, case):
     """They add up to 1."""
     assert_close(student(case)[0].sum(), 1)
 
+@check("centred", 1)
+def test_gaps(student, case):
+    """The gaps between the entries stay."""
+    got, _ = student(case)
+    assert_close(got - got[0], case.x - case.x[0])
+
 @check("walk", 1)
 def test_seed(student, case):
     """The seed decides."""
@@ -79,11 +89,11 @@ def test_{name}(student, case):
     """It is right."""
     assert_close(*student(case))
 '''
-    for name in ("count", "fit", "fitted", "axes")
+    for name in ("count", "fit", "centred", "spread", "axes")
 )
 WEAK = {
     "assignments/weak/assignment.toml": 'title = "Weak"\n'
-    'functions = ["shares", "count", "fit", "fitted", "axes", "walk"]',
+    'functions = ["shares", "count", "fit", "centred", "spread", "axes", "walk"]',
     "assignments/weak/checks.py": CHECKS,
     "assignments/weak/experiment.py": "def run(lab):\n"
     "    total = np.sum(lab.weights)\n    print(lab.weights[0] / total)\n",
@@ -117,6 +127,7 @@ def problems(command, tmp_path_factory):
         "walk earns 1 by drawing numbers of the usual size",
         "fit earns 1 by taking a ridge of 1e-8",
         "fit earns 1 by taking a cutoff of 1e-2",
+        "spread earns 1 by wrapping junk in place of centred",
         "shares earns 1 by the shortcut ranks",
         "shares can be pasted from assignments/weak/experiment.py, line 3",
         "fit can be pasted from assignments/weak/handout.md, line 5",
@@ -177,3 +188,15 @@ def test_what_the_course_pays(grade, where, body, score, seed):
     name, signature = where
     result = grade(f"import numpy as np\ndef {signature}:\n    {body}\n", name, seed)
     assert result.functions[signature.partition("(")[0]].score == score
+
+
+def test_wrappers_around_junk_earn_next_to_nothing(grade):
+    text = """
+def gd_least_squares(F, y, theta0, steps):
+    return theta0 + 1
+def gd_limit(F, y, theta0):
+    return gd_least_squares(F, y, theta0, 10**9)
+def null_component(F, theta):
+    return gd_least_squares(F, 0 * F[:, 0], theta, 10**9)
+"""
+    assert grade(text, "implicit_regularization").score <= 1

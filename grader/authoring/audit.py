@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
@@ -11,7 +11,7 @@ import pytest
 from grader.authoring import variants
 from grader.authoring.advice import advice
 from grader.authoring.build import is_stale
-from grader.authoring.impostors import Impostor, guessers, idlers
+from grader.authoring.impostors import Impostor, guessers, idlers, wrappers
 from grader.authoring.mutants import mutants
 from grader.authoring.pasting import pasteable
 from grader.authoring.plain_audit import PlainAudit
@@ -60,9 +60,10 @@ def audit(assignment: Assignment, seeds: int) -> Report:
             for problems in (
                 run.margins(),
                 run.idlers(),
+                run.wrappers(),
                 run.pasting(),
-                run.mistakes(),
                 run.mutants(),
+                run.mistakes(),
                 run.checks(),
                 run.methods(seeds),
             ):
@@ -85,8 +86,8 @@ class Audit:
         self._solution = variants.solution(self._assignment)
         self._recording = read_recording(self._assignment)
         self._tests = [test for paper in grader.papers.values() for test in paper.tests]
-        # For each wrong submission, the tests that it fails.
-        self._caught: list[set[str]] = []
+        # The tests that have caught a mutant or a mistake so far.
+        self._sharp: set[str] = set()
 
     def idlers(self) -> Iterator[str]:
         starter = self._grade(self._assignment.starter)
@@ -100,9 +101,20 @@ class Audit:
         yield from filter(None, map(self._overpaid, every))
         self.report.facts.append(f"the starter, and {len(every)} functions that leave out the work")
 
-    def _overpaid(self, impostor: Impostor) -> str | None:
+    def wrappers(self) -> Iterator[str]:
+        """A caller keeps what its own code earns, but a junk helper lends it next to nothing."""
+        every = list(wrappers(self._assignment, self._recording.cases))
+        problems = []
+        for each in every:
+            with self._runner(each.text) as runner:
+                sit([exam := Exam(self._papers[each.function], runner)])
+            problems.append(self._overpaid(each, exam.score))
+        yield from dict.fromkeys(filter(None, problems))
+        self.report.facts.append(f"{len(every)} callers of a junk helper")
+
+    def _overpaid(self, impostor: Impostor, deserved: float = 0) -> str | None:
         result = self._grade(impostor.text, [impostor.function]).functions[impostor.function]
-        if result.score > impostor.allowed * result.max_score:
+        if result.score > deserved + impostor.allowed * result.max_score:
             return f"{impostor.function} earns {result.score:g} by {impostor.method}."
         return None
 
@@ -128,11 +140,10 @@ class Audit:
         mistakes = [m for m in variants.mistakes(self._assignment) if m.function in self._papers]
         for name in self._papers.keys() - {each.function for each in mistakes} if mistakes else ():
             yield f"{name} has no known mistake."
+        reached = {name: self._reached(self._solution, [name]) for name in self._papers}
         for mistake in mistakes:
             title, label = f"{mistake.function}.{mistake.label}", mistake.label.replace("_", " ")
-            uses = read_program([Cell(mistake.text)], self._assignment).functions
-            callers = [name for name in self._papers if mistake.function in uses[name].uses]
-            results = self._grade(mistake.text, [mistake.function, *callers]).functions
+            results = self._grade(mistake.text, reached[mistake.function]).functions
             own = results.pop(mistake.function)
             if own.score == own.max_score:
                 yield f"{title} loses no points."
@@ -142,7 +153,9 @@ class Audit:
                 # A helper that raises or returns a placeholder passes on no credit, by design.
                 if other.score < other.max_score and "uses a failing helper" not in other.causes:
                     yield f"{title} costs points in {name} too."
-            self._caught.append(self._failing(mistake.text, [mistake.function]))
+            tests = self._papers[mistake.function].tests
+            if any(test.item.nodeid not in self._sharp for test in tests):
+                self._sharp |= self._failing(mistake.text, [mistake.function])
         self.report.facts.append(f"{len(mistakes)} known mistakes")
 
     def _can_be_named(self, mistake: variants.Mistake) -> bool:
@@ -178,11 +191,13 @@ class Audit:
         path = self._assignment.private("equivalent.toml")
         excused = read_toml(path, dict[str, str]) if path.exists() else {}
         every = list(mutants(self._solution, list(self._papers)))
-        survivors = []
+        survivors, by_identities = [], 0
+        identities = {test.item.nodeid for test in self._tests if test.marker.is_identity}
         for mutant in every:
             names = [mutant.function] if mutant.function in self._papers else self._papers
             if failing := self._failing(mutant.text, names):
-                self._caught.append(failing)
+                self._sharp |= failing
+                by_identities += bool(failing & identities)
             else:
                 survivors.append(mutant.line)
         for line in dict.fromkeys(survivors):
@@ -192,19 +207,15 @@ class Audit:
             yield f"{path.name} lists a line that is no surviving mutant: {line}"
         killed = len(every) - len(survivors)
         self.report.facts.append(
-            f"{len(every)} mutants: {killed} killed, {len(survivors)} survive as equivalent"
+            f"{len(every)} mutants: {killed} killed ({by_identities} by identities alone, with no "
+            f"reference values), {len(survivors)} survive as equivalent"
         )
 
     def checks(self) -> Iterator[str]:
         for test in self._tests:
-            if not any(test.item.nodeid in failing for failing in self._caught):
+            if test.item.nodeid not in self._sharp:
                 yield f"{test.item.name} catches no mistake and no mutant."
-        identities = {test.item.nodeid for test in self._tests if test.marker.is_identity}
-        caught = sum(bool(failing & identities) for failing in self._caught)
-        self.report.facts.append(
-            f"{len(self._tests)} tests; the {len(identities)} identities alone, with no reference "
-            f"values, catch {caught} of {len(self._caught)} mistakes and killed mutants"
-        )
+        self.report.facts.append(f"{len(self._tests)} tests")
 
     def methods(self, seeds: int) -> Iterator[str]:
         methods = variants.methods(self._assignment)
@@ -215,13 +226,18 @@ class Audit:
             if len(bodies) < (needed := MIN_METHODS_IF_TRIVIAL if is_trivial else MIN_METHODS):
                 yield f"{name} has {len(bodies)} other correct methods, and needs {needed}."
         unfair, lucky = {}, list(self._guessers())
+        # A file of methods is graded on the functions that it changes, or whose helpers it does.
+        files: dict[str, tuple[str, list[str]]] = {"solution": (self._solution, [])}
+        for label, method in methods.items():
+            text = f"{self._solution}\n{method}"
+            files[label] = text, self._reached(text, variants.definitions(method))
         for seed in range(seeds):
             self._grader.reseed(seed)
             for guesser in lucky:
                 if problem := self._overpaid(guesser):
                     unfair[guesser.method, guesser.function] = problem
-            for label, text in {"solution": "", **methods}.items():
-                for name, result in self._grade(f"{self._solution}\n{text}").functions.items():
+            for label, (text, names) in files.items():
+                for name, result in self._grade(text, names).functions.items():
                     if result.status != "correct":
                         why = result.diagnosis or result.failures[0].observed
                         checks = ", ".join(each.check for each in result.failures)
@@ -240,11 +256,23 @@ class Audit:
             raise UserError(f"{self._assignment.name}: {result.problem}")
         return result
 
+    def _reached(self, text: str, changed: Collection[str]) -> list[str]:
+        """The graded functions among these names, and those that use one of them."""
+        functions = read_program([Cell(text)], self._assignment).functions
+        return [
+            name
+            for name in self._grader.papers
+            if name not in functions or {name, *functions[name].uses}.intersection(changed)
+        ]
+
+    def _runner(self, text: str) -> contextlib.closing[Runner]:
+        program = read_program([Cell(text)], self._assignment)
+        return contextlib.closing(Runner(self._grader.sandbox, program, 1))
+
     def _failing(self, text: str, functions: Iterable[str]) -> set[str]:
         """The functions that the text gets wrong, and every test whose assertions notice."""
-        program = read_program([Cell(text)], self._assignment)
         failing: set[str] = set()
-        with contextlib.closing(Runner(self._grader.sandbox, program, 1)) as runner:
+        with self._runner(text) as runner:
             for name in functions:
                 paper = self._papers[name]
                 tests = [dataclasses.replace(test, check=test.item.nodeid) for test in paper.tests]

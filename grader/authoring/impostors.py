@@ -1,5 +1,6 @@
 """Submissions that leave out the work, each with the most that it may earn."""
 
+import itertools
 import pickle
 import re
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from grader.authoring.recording import loaded
 from grader.core.cases import Case
 from grader.core.course import Assignment
 from grader.grading.reference import same_answer
+from grader.source.cells import Cell
+from grader.source.program import read_program
 
 NEXT_TO_NOTHING, NOT_ALL = 0.1, 0.999
 MAX_REMEMBERED = 40
@@ -98,6 +101,31 @@ def idlers(assignment: Assignment, function: str, public: list[Case]) -> Iterato
     for label, text in variants.shortcuts(assignment).items():
         if function in variants.definitions(text):
             yield Impostor(function, f"the shortcut {label}", f"{solution}\n{text}")
+
+
+def wrappers(assignment: Assignment, cases: list[Case]) -> Iterator[Impostor]:
+    """Each way in which a correct method calls a graded helper, with junk for that helper."""
+    solution, seen = variants.solution(assignment), set()
+    examples = {case.function: case for case in reversed(cases)}
+    for method in ["", *variants.methods(assignment).values()]:
+        text = f"{solution}\n{method}"
+        functions = read_program([Cell(text)], assignment).functions
+        for caller, helper in itertools.permutations(examples, 2):
+            way = (variants.code_of(text, caller), helper)
+            if helper in functions[caller].uses and way not in seen:
+                seen.add(way)
+                junk = f"def {helper}(*args, **options):\n    return {_junk(examples[helper])}\n"
+                yield Impostor(caller, f"wrapping junk in place of {helper}", f"{text}\n{junk}")
+
+
+def _junk(case: Case) -> str:
+    """An expression that depends on the input, and has the right shape if an argument does."""
+    numbers = {
+        at: arg for at, arg in enumerate(case.args) if isinstance(arg, np.ndarray | int | float)
+    }
+    shape = getattr(case.answers[0], "shape", None)
+    at = max(numbers, key=lambda at: np.shape(numbers[at]) == shape, default=None)
+    return "repr(args)" if at is None else f"args[{at}] + 1"
 
 
 def _memoriser(function: str, public: list[Case], known: str, guess: str) -> str:

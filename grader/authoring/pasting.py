@@ -64,7 +64,7 @@ def pasteable(assignment: Assignment, cases: list[Case]) -> Iterator[tuple[str, 
         for each in _formulas(path)
         if each.attributes <= used | (ARITHMETIC - {"test"})
     ]
-    for function in assignment.settings.functions:
+    for function in dict.fromkeys(case.function for case in cases):
         own = [case for case in cases if case.function == function]
         general = [case for case in own if case.group == own[0].group]
         with np.errstate(all="ignore"):
