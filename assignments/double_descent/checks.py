@@ -68,7 +68,7 @@ def test_least_squares(student, case):
     # Just once and on two columns, since an iterative method is slow here.
     if case.F.shape[1] == 2 and not case.hidden:
         F, theta = weak_problem(case.F)
-        assert_nothing_cut_off(student.fit_min_norm(F, F @ theta), theta, theta)
+        assert_nothing_cut_off(student.fit_min_norm(F, F @ theta), theta)
 
 
 @check("fit_min_norm", 1, on="wide")

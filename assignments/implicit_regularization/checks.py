@@ -163,7 +163,7 @@ def test_no_null_space(student, case):
     assert_no_penalty(student.null_component, student, case)
     if case.number == 1:
         F, theta = weak_problem(case.F)
-        assert_nothing_cut_off(student.null_component(F, theta), 0 * theta, theta)
+        assert_nothing_cut_off(student.null_component(F, theta), 0 * theta)
 
 
 @check("null_component", 1, on="deficient")
@@ -207,7 +207,7 @@ def test_limit_with_few_features(student, case):
     assert_no_penalty(student.gd_limit, student, case)
     if case.number == 1:
         F, theta = weak_problem(case.F)
-        assert_nothing_cut_off(student.gd_limit(F, F @ theta, case.theta0), theta, theta)
+        assert_nothing_cut_off(student.gd_limit(F, F @ theta, case.theta0), theta)
 
 
 @check("gd_limit", 1, on="deficient_problem")

@@ -1,5 +1,6 @@
 """Submissions that leave out the work, each with the most that it may earn."""
 
+import ast
 import itertools
 import pickle
 import re
@@ -13,8 +14,6 @@ from grader.authoring.recording import loaded
 from grader.core.cases import Case
 from grader.core.course import Assignment
 from grader.grading.reference import same_answer
-from grader.source.cells import Cell
-from grader.source.program import read_program
 
 NEXT_TO_NOTHING, NOT_ALL = 0.1, 0.999
 MAX_REMEMBERED = 40
@@ -109,23 +108,24 @@ def wrappers(assignment: Assignment, cases: list[Case]) -> Iterator[Impostor]:
     examples = {case.function: case for case in reversed(cases)}
     for method in ["", *variants.methods(assignment).values()]:
         text = f"{solution}\n{method}"
-        functions = read_program([Cell(text)], assignment).functions
+        code = {name: variants.code_of(text, name) or "" for name in examples}
         for caller, helper in itertools.permutations(examples, 2):
-            way = (variants.code_of(text, caller), helper)
-            if helper in functions[caller].uses and way not in seen:
-                seen.add(way)
-                junk = f"def {helper}(*args, **options):\n    return {_junk(examples[helper])}\n"
+            if re.search(rf"\b{helper}\(", code[caller]) and (code[caller], helper) not in seen:
+                seen.add((code[caller], helper))
+                signature = ast.unparse(assignment.signatures[helper])
+                junk = f"def {helper}({signature}):\n    return {_junk(examples[helper])}\n"
                 yield Impostor(caller, f"wrapping junk in place of {helper}", f"{text}\n{junk}")
 
 
 def _junk(case: Case) -> str:
     """An expression that depends on the input, and has the right shape if an argument does."""
-    numbers = {
-        at: arg for at, arg in enumerate(case.args) if isinstance(arg, np.ndarray | int | float)
+    args = zip(case.packed, case.args)
+    shapes = {
+        name: np.shape(arg) for name, arg in args if isinstance(arg, np.ndarray | int | float)
     }
     shape = getattr(case.answers[0], "shape", None)
-    at = max(numbers, key=lambda at: np.shape(numbers[at]) == shape, default=None)
-    return "repr(args)" if at is None else f"args[{at}] + 1"
+    name = max(shapes, key=lambda name: shapes[name] == shape, default=None)
+    return f"{name} + 1" if name else "repr(locals())"
 
 
 def _memoriser(function: str, public: list[Case], known: str, guess: str) -> str:

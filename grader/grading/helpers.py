@@ -143,11 +143,12 @@ class Lender:
         if any(cause.is_exact for cause in causes(best)):
             return True
         own = definitions(program).get(name)
-        if not isinstance(own, ast.FunctionDef):
+        if not isinstance(own, ast.FunctionDef) or not own.args.args:
             return False
         read = {each.id for each in ast.walk(own) if isinstance(each, ast.Name)}
         needed = own.args.args[: len(own.args.args) - len(own.args.defaults)]
-        is_large = 2 * size_of(program, name) >= self._sizes.get(name, 0)
+        # One operation, as in `x + 1`, is no attempt even where the solution takes only two.
+        is_large = size_of(program, name) >= max(2, self._sizes.get(name, 0) / 2)
         return is_large and all(each.arg in read for each in needed)
 
     def _sit(self, exam: Exam, helpers: dict[str, str], lent: set[str], source: Source) -> Resit:
