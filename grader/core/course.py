@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -28,6 +28,8 @@ UNTRUSTED = (
 )
 # Libraries that only show things. They are slow, so "*" leaves them out, and stand-ins do.
 SHOWS = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "tqdm", "IPython", "ipywidgets", "rich"}  # fmt: skip
+COURSE = "course.toml"
+Language = Literal["en", "zh"]
 T = TypeVar("T")
 
 
@@ -65,6 +67,12 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     imports: list[str] = msgspec.field(default_factory=lambda: ["numpy"])
     seconds: float = 3.0
     megabytes: int = 512
+
+
+class CourseLanguage(msgspec.Struct):
+    """All that students' commands read of `course.toml`."""
+
+    language: Language | None = None
 
 
 @dataclass(frozen=True)
@@ -202,6 +210,12 @@ class Course:
             raise UserError("Name this folder with --course, or go to another.")
         trust.remember(root)
         return cls(root)
+
+    @property
+    def language(self) -> str | None:
+        """That of its students, if `course.toml` sets one."""
+        path = self.root / COURSE
+        return read_toml(path, CourseLanguage).language if path.exists() else None
 
     def is_course(self) -> bool:
         marks = ("assignments/*/assignment.toml", "solutions/*/solution.py")

@@ -8,6 +8,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from grader.core.messages import Wording, msg
+
 FORMAT = 1
 
 Verdict = Literal["correct", "follows", "wrong", "not attempted", "missing", "syntax error"]
@@ -146,6 +148,8 @@ class Result(Struct, omit_defaults=True):
     # These two are there once written questions count. `score` stays that of the code.
     written: dict[str, Written] = {}
     total: Total | None = None
+    # How to say its sentences in another language. It is stored, but left out of `results.json`.
+    wording: Wording = {}
 
     @property
     def final(self) -> Total:
@@ -166,11 +170,13 @@ class Listing(Struct, frozen=True):
     def place(self, line: int) -> str:
         """Say where a line is, as the student's editor counts."""
         top = max((first for first in self.files if first <= line), default=1)
-        file = f"{self.files[top]}, " if top in self.files else ""
+        file = self.files.get(top)
         start = max((first for first in self.cells if top <= first <= line), default=None)
         if start is None:
-            return f"{file}line {line - top + 1}"
-        return f"{file}cell {self.cells[start]}, line {line - start + 1}"
+            place = msg("line {line}", line=line - top + 1)
+        else:
+            place = msg("cell {cell}, line {line}", cell=self.cells[start], line=line - start + 1)
+        return msg("{file}, {place}", file=file, place=place) if file else place
 
 
 class Graded(Struct):

@@ -9,6 +9,7 @@ from typing import Self
 
 from grader.core.cases import read_recording
 from grader.core.errors import CheckError, NotASubmission, UserError
+from grader.core.messages import join, msg, settle
 from grader.core.origin import edited_source
 from grader.core.record import Graded, Listing, Result, Submission
 from grader.grading.choice import Functions, grade_answer
@@ -62,8 +63,18 @@ class Grader:
         """`only` narrows the result to some functions. A fault of ours is never a zero."""
         if unknown := [name for name in only if name not in self.papers]:
             raise UserError(
-                f"There is no function {unknown[0]}. Choose from: {', '.join(self.papers)}."
+                msg(
+                    "There is no function {name}. Choose from: {names}.",
+                    name=unknown[0],
+                    names=join(", ", self.papers),
+                )
             )
+        graded = self._try(submission, only)
+        graded.result, wording = settle(graded.result)
+        graded.result.wording = wording
+        return graded
+
+    def _try(self, submission: Submission, only: Sequence[str]) -> Graded:
         failed = Graded(
             Result(submission.student, "needs attention", None, self.max_score, {}), Listing()
         )
@@ -115,6 +126,10 @@ class Grader:
 def _fault(error: Exception) -> str:
     if isinstance(error, CheckError):
         kind = type(error.__cause__).__name__
-        return f"The check {error} has an error of its own ({kind}), which its author has to fix."
+        return msg(
+            "The check {check} has an error of its own ({kind}), which its author has to fix.",
+            check=error,
+            kind=kind,
+        )
     detail = f" {error}" if isinstance(error, OSError) else ""
-    return f"The grader failed on this file ({type(error).__name__}).{detail}"
+    return msg("The grader failed on this file ({kind}).", kind=type(error).__name__) + detail
