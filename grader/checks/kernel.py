@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import marshal
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from grader.source.names import IMPORTS, bound_name
 from grader.source.notebook import Block, NotebookProgram, block, packages_of
 from grader.worker.channel import Stopped, WorkerLost
 from grader.worker.clock import Clock
+from grader.worker.protocol import Run
 from grader.worker.runner import Runner
 
 # After this many cells were stopped, the others get a tenth of the time.
@@ -54,7 +56,7 @@ class Kernel:
         shared = outline.shared if outline.system == "nbgrader" else ()
         self._names = Namespace(self._session.peer.ask, shared, outline.shadowed, self._explain)
         self._steps = self._walk()
-        self._filename = ""
+        self._filename, self._is_running_cells = "", False
         self._link_written_files()
 
     @property
@@ -107,12 +109,19 @@ class Kernel:
                 raise
 
     def _run(self, cell: Block) -> None:
-        if cell.code and cell.body:
-            self._filename = cell.code.co_filename
-            if raised := self._runner.run(cell.code):
-                self._troubles.append(
-                    (cell, f"raises {raised.kind}: {raised.text}".removesuffix(": ") + ".")
-                )
+        if not (cell.code and cell.body):
+            return
+        self._catch_up(is_running_cells=True)
+        self._filename = cell.code.co_filename
+        if raised := self._session.request(Run(marshal.dumps(cell.code))).raised:
+            trouble = f"raises {raised.kind}: {raised.text}".removesuffix(": ")
+            self._troubles.append((cell, f"{trouble}."))
+
+    def _catch_up(self, is_running_cells: bool) -> None:
+        """Between cells and tests, each side learns what the other changed in shared values."""
+        if is_running_cells != self._is_running_cells:
+            self._is_running_cells = is_running_cells
+            self._session.peer.ask("nothing")
 
     def _explain(self, name: str) -> str:
         for cell, trouble in reversed(self._troubles):
@@ -161,6 +170,7 @@ class Kernel:
         if self._filename != self._program.filename:
             # The worker reports lines of the file that it ran last.
             self._run(block("pass").placed(self._program.filename, 0))
+        self._catch_up(is_running_cells=False)
 
     def _judged(self, test: CellTest) -> Outcome:
         """What an Otter test sets is gone after it, and what an nbgrader test sets stays."""

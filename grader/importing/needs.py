@@ -1,6 +1,7 @@
 """The libraries, files and limits that an instructor's code needs."""
 
 import ast
+import contextlib
 import importlib.util
 import math
 import sys
@@ -15,8 +16,9 @@ from grader.core.outline import OUTLINE
 from grader.importing.trial import Findings
 
 PLOTTING = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly"}
-# They show or check things. Student code gets a stand-in for them.
-NOT_LOADED = SHOWS - PLOTTING | {"otter", "grader", "pytest", "nose", "hypothesis"}
+# Student code gets stand-ins for these.
+NOT_LOADED = SHOWS - PLOTTING | {"otter", "grader"}
+TEST_TOOLS = {"pytest", "nose", "hypothesis"}
 RESERVED = {"assignment.toml", "starter.py", "solution.py", "cases.py", "hidden.py", OUTLINE}
 # A slower student has this many times what the solution took.
 MARGIN = 10
@@ -63,39 +65,46 @@ def draft_with_needs(
     nodes: list[ast.stmt], findings: Findings, folder: Path, plots: bool, module: str = ""
 ) -> Draft:
     """With the data, libraries and limits. `plots` says whether tests look at figures."""
-    is_hidden = dict(sorted(findings.files.items()))
-    for name in is_hidden:
-        if name in RESERVED or (NOT_DATA.search(name) and not is_hidden[name]):
+    files = {findings.moved.get(name, name): folder / name for name in sorted(findings.files)}
+    hidden = {
+        findings.moved.get(name, name) for name, is_hidden in findings.files.items() if is_hidden
+    }
+    for name, path in files.items():
+        if name in RESERVED or (NOT_DATA.search(name) and name not in hidden):
             raise UserError(
-                f"{folder / name} is needed, but an assignment has its own use for that name. Rename it."
+                f"{path} is needed, but an assignment has its own use for that name. Rename it."
             )
-    files = {name: (folder / name).read_bytes() for name in is_hidden}
-    siblings = [ast.parse(data) for name, data in files.items() if name.endswith(".py")]
-    own = {name.removesuffix(".py").partition("/")[0] for name in files}
-    wanted = imported_modules([*nodes, *siblings])
-    skipped = {module} | own | NOT_LOADED | (set() if plots else PLOTTING)
+    contents = {name: path.read_bytes() for name, path in files.items()}
+    for name in (each for each in files if each.endswith(".py")):
+        with contextlib.suppress(SyntaxError, ValueError):
+            nodes = [*nodes, *ast.parse(contents[name]).body]
+    own = {module, *(name.removesuffix(".py").partition("/")[0] for name in files)}
+    # A notebook's own cells import its test tools, which a module never does.
+    skipped = own | NOT_LOADED | (TEST_TOOLS if module else set()) | (set() if plots else PLOTTING)
+    wanted = imported_modules(nodes)
     packages = {name.partition(".")[0] for name in wanted} - skipped - sys.stdlib_module_names
     missing = sorted(name for name in packages if not importlib.util.find_spec(name))
-    loaded = {name for name in wanted if name.partition(".")[0] in packages}
-    loaded &= {*findings.modules, "numpy"}
     # SciPy and others load a part only when it is first used as an attribute.
     attributes = {n.attr for top in nodes for n in ast.walk(top) if isinstance(n, ast.Attribute)}
-    loaded |= {f"{p}.{a}" for p in packages for a in attributes if a[0] != "_"} & {
-        *findings.modules
-    }
-    loaded |= {"matplotlib.pyplot"} & {*findings.modules} if plots else set()
+    wanted |= {f"{package}.{name}" for package in packages for name in attributes if name[0] != "_"}
+    loaded = {name for name in wanted if name.partition(".")[0] in packages - {*missing}}
+    loaded = (loaded | ({"matplotlib.pyplot"} if plots else set())).intersection(findings.modules)
     defaults = Settings("", [])
     settings = {
         "imports": [*sorted(loaded | {"numpy"}), "*"],
-        "data": [name for name, hidden in is_hidden.items() if not hidden],
+        "data": [name for name in files if name not in hidden],
         "may_change": True,
         "seconds": max(defaults.seconds, float(math.ceil(MARGIN * findings.seconds))),
         "megabytes": max(defaults.megabytes, 256 * math.ceil(3 * findings.megabytes / 256)),
     }
     return Draft(
         settings,
-        {name: data for name, data in files.items() if not is_hidden[name]},
-        {name: data for name, data in files.items() if is_hidden[name]},
-        [folder / name for name in files],
-        [f"It imports {name}, which is not installed here." for name in missing],
+        {name: data for name, data in contents.items() if name not in hidden},
+        {name: data for name, data in contents.items() if name in hidden},
+        list(files.values()),
+        [
+            f"It imports {name}, which is not installed here."
+            for name in missing
+            if name not in findings.modules
+        ],
     )

@@ -46,7 +46,7 @@ class NotebookImport:
             master = read_nbgrader(path, self._stored)
         else:
             raise UserError(
-                f"{path} has neither nbgrader's cell marks nor Otter's question blocks."
+                f"{path} has neither nbgrader's cell marks nor the question blocks of Otter 4 and later."
             )
         if not master.awards:
             raise UserError(

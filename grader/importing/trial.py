@@ -43,9 +43,11 @@ class Job(Struct):
 class Findings(Struct):
     # Each file that was used, and whether only hidden tests used it.
     files: dict[str, bool] = {}
+    # Modules that were found through `sys.path`, each with the path that needs no such help.
+    moved: dict[str, str] = {}
     # What it wrote in the current folder, apart from code and pickles, which tests must not load.
     written: list[str] = []
-    # Modules of installed packages that were loaded.
+    # All modules that were loaded.
     modules: list[str] = []
     seconds: float = 0.0
     megabytes: float = 0.0
@@ -81,6 +83,7 @@ class Files:
 
     def __init__(self, job: Job):
         self.used: dict[str, bool] = {}
+        self.moved: dict[str, str] = {}
         self.is_hidden = False
         self._source, self._here = Path(job.folder), Path.cwd()
         self._secrets = set(map(Path, job.secrets))
@@ -99,6 +102,9 @@ class Files:
         for folder in [each for each in sys.path if self._inside(each or ".") is not None]:
             self.want(f"{folder or '.'}/{stem}.py")
             self.want(f"{folder or '.'}/{stem}/__init__.py")
+            place = self._inside(f"{folder or '.'}/{stem}.py")
+            if place and place.as_posix() in self.used and place != Path(f"{stem}.py"):
+                self.moved[place.as_posix()] = f"{stem}.py"
             if any((self._source / (self._inside(folder or ".") or "") / stem).glob("*.py")):
                 Path(folder, stem).mkdir(parents=True, exist_ok=True)
             self._is_busy = True
@@ -143,7 +149,7 @@ class Files:
 
 def main(exchange: Path) -> None:
     job, findings = msgspec.json.decode(exchange.read_bytes(), type=Job), Findings()
-    files, loaded = Files(job), set(sys.modules)
+    files = Files(job)
     for name in job.named:
         files.want(name, is_used=False)
     sys.path.insert(0, "")
@@ -156,11 +162,11 @@ def main(exchange: Path) -> None:
             findings.notebook, findings.seconds = rehearsal.run(), rehearsal.slowest
         else:
             findings.seconds = _run_tests(job, files)
-    findings.files = dict(files.used)
+    findings.files, findings.moved = dict(files.used), files.moved
     unsafe = {Path(name).parts[0] for name in files.made if _may_hold_code(Path(name))}
     given = {Path(name).parts[0] for name in files.used}
     findings.written = sorted({Path(name).parts[0] for name in files.made} - unsafe - given)
-    findings.modules = [name for name in sys.modules if name not in loaded]
+    findings.modules = list(sys.modules)
     if sys.platform == "linux":
         import resource
 

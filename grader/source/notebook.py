@@ -19,6 +19,7 @@ from grader.core.outline import Outline, OutlineCell
 from grader.core.record import Listing
 from grader.source import guards
 from grader.source.cells import Cell
+from grader.source.modules import module_name
 from grader.source.names import DEFINITIONS, IMPORTS, bound_name
 from grader.source.program import GIVEN, Definition, Program, Step
 from grader.source.syntax import Invalid, Parser, explain
@@ -73,7 +74,7 @@ class Block:
 class NotebookProgram(Program):
     # A number stands for the test cell at that place in the outline.
     order: list[Block | int] = field(default_factory=list)
-    # How many of its answer cells differ from the blank ones.
+    # How many of its cells differ from the released ones.
     answered: int = 0
 
     @property
@@ -162,8 +163,10 @@ def notebook_candidates(
     shares = {name: recognised(cells, outline) for name, cells in files.items()}
     least = max(RECOGNISED, 0.8 * max(shares.values()))
     names = [name for name in files if shares[name] >= least]
+    scripts = {module_name(n): cells[0].text for n, cells in files.items() if n.endswith(".py")}
     programs = {
-        name: read_notebook(files[name], assignment, outline, filename) for name in names or files
+        name: read_notebook(files[name], assignment, outline, filename, scripts if names else {})
+        for name in names or files
     }
     is_answer = {
         name: bool(each.answered if names else each.functions) for name, each in programs.items()
@@ -180,8 +183,13 @@ def notebook_candidates(
 
 
 def read_notebook(
-    cells: list[Cell], assignment: Assignment, outline: Outline, filename: str
+    cells: list[Cell],
+    assignment: Assignment,
+    outline: Outline,
+    filename: str,
+    scripts: dict[str, str],
 ) -> NotebookProgram:
+    """`scripts` are the modules that the student handed in beside it."""
     program = NotebookProgram(Listing([], {}), filename)
     # Each cell's text and the lines above it, or the place of a test cell.
     order: list[tuple[str, int | None] | int] = []
@@ -194,27 +202,27 @@ def read_notebook(
             order.append(place if given.kind == "test" else (given.text, None))
         own = outline.cells[found[at]] if at in found else OutlineCell("given", "")
         is_code = cell.is_code or own.kind == "answer"
-        runs = is_code and (own.kind in ("given", "answer") or bool(own.question))
+        runs = is_code and (own.kind not in ("locked", "test") or bool(own.question))
         text, before = FEEDBACK.sub("", OTTER_CHECK.sub("", cell.text)), len(program.listing.lines)
         if runs and text.strip():
             order.append((text, before))
         if cell.text and (cell.number is None or (runs and text.strip())):
             program.listing.lines.extend(cell.text.removesuffix("\n").split("\n"))
             program.listing.cells.update({before + 1: cell.number} if cell.number else {})
-        program.answered += runs and own.kind == "answer" and cell.text.split() != own.text.split()
+        program.answered += runs and cell.text.split() != own.text.split()
         if own.kind in ("locked", "test"):
             order.append(found[at] if own.kind == "test" else (own.text, None))
     program.order = list(
         _compiled(order, frozenset(SHOWS).difference(assignment.packages), filename)
     )
-    setup = [
-        f"__provide__({name!r}, {text!r})"
-        for name, text in assignment.modules.items()
-        if any(name in each.words for each in program.blocks)
-    ]
-    program.steps.append(
-        Step(_compile(ast.parse("\n".join([SETUP, *setup])).body), 0, set(), False)
-    )
+    imported = {p for each in program.blocks for node in each.body for p in packages_of(node)}
+    # As in nbgrader, a file that the instructor gave replaces the student's copy.
+    own_modules = {
+        name: text for name, text in scripts.items() if f"{name}.py" not in assignment.data
+    }
+    modules = {n: text for n, text in (own_modules | assignment.modules).items() if n in imported}
+    for text in [SETUP, *(f"__provide__({name!r}, {text!r})" for name, text in modules.items())]:
+        program.steps.append(Step(_compile(ast.parse(text).body), 0, set(), text != SETUP))
     for each in program.blocks:
         _describe(each, program, assignment.settings.functions)
     return program

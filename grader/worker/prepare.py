@@ -22,7 +22,9 @@ from grader.worker.config import WorkerConfig
 FIRST_USE = {
     "matplotlib": "import matplotlib.pyplot as p; p.plot([0]); p.gcf().canvas.draw(); p.close()",
     "pandas": "import pandas; str(pandas.DataFrame({'a': ['b'], 'c': [1.0]}).groupby('a').sum())",
-    "sklearn": "import sklearn.cluster; sklearn.cluster.KMeans(1, n_init=1).fit([[0.0], [1.0]])",
+    "sklearn": """import sys, numpy, sklearn.cluster
+table = getattr(sys.modules.get("pandas"), "DataFrame", numpy.array)
+sklearn.cluster.KMeans(1, n_init=1).fit(table([[0.0], [1.0]]))""",
     "torch": "import torch; torch.optim.SGD([torch.ones(1, requires_grad=True)], 0.1).step()",
 }
 
