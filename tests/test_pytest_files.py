@@ -343,3 +343,72 @@ def test_a_breach_of_a_rule_is_named_with_its_line(ruled, code, line):
     result = graded(ruled, code).result.functions["f"]
     assert (result.score, result.line) == (0 if line else 1, line)
     assert not line or f"at line {line}" in result.diagnosis
+
+
+TORCH = '''
+import torch
+from torch import nn
+
+
+class Net(nn.Module):
+    """One layer, squared."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(2, 1)
+
+    def forward(self, x):
+        return self.layer(x) ** 2
+
+
+def step(model, x):
+    """One step of descent."""
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    model(x).sum().backward()
+    optimizer.step()
+'''
+TORCH_TESTS = """
+import torch
+from torch import nn
+from work import Net, step
+
+def test_net_forward():
+    torch.manual_seed(1)
+    net = Net()
+    torch.manual_seed(1)
+    x, twin = torch.ones(3, 2), nn.Linear(2, 1)
+    assert isinstance(net, nn.Module) and isinstance(net.layer, nn.Linear)
+    torch.testing.assert_close(net(x), twin(x) ** 2)
+
+def test_net_gradients():
+    net, x = Net().double(), torch.ones(1, 2, dtype=torch.float64, requires_grad=True)
+    with torch.no_grad():
+        net.layer.weight.fill_(2)
+        net.layer.bias.zero_()
+    net(x).sum().backward()
+    assert net.layer.weight.grad.tolist() == [[8, 8]] and x.grad.tolist() == [[16, 16]]
+
+def test_net_trains():
+    net, x = Net(), torch.ones(1, 2)
+    optimizer, before = torch.optim.SGD(net.parameters(), 0.01), net(x).item()
+    for _ in range(3):
+        optimizer.zero_grad()
+        net(x).sum().backward()
+        optimizer.step()
+    assert net(x).item() < before
+
+def test_step():
+    model = nn.Linear(2, 1)
+    weight, before = model.weight, model.weight.detach().clone()
+    step(model, torch.ones(1, 2))
+    torch.testing.assert_close(weight, before - 0.01)
+    assert model.bias.grad.item() == 1
+"""
+
+
+def test_pytorch(tmp_path):
+    pytest.importorskip("torch")
+    settings = {"functions": ["Net", "step"], "imports": ["torch"], "may_change": True}
+    with grader_for(tmp_path, TORCH, {"test_net.py": TORCH_TESTS}, **settings) as grader:
+        assert scores(grader, TORCH) == {"Net": 3, "step": 1}
+        assert scores(grader, TORCH.replace("** 2", "** 4")) == {"Net": 1, "step": 1}

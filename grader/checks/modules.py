@@ -5,7 +5,7 @@ import contextlib
 import functools
 import sys
 from collections.abc import Iterator, Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -129,7 +129,8 @@ class TestFiles:
         name = student.__name__
         before = sys.modules.get(name)
         sys.modules[name] = student
-        sys.meta_path.append(self)
+        # As under pytest, a file beside the tests comes before an installed package.
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         try:
             yield
         finally:

@@ -2,6 +2,7 @@
 
 import io
 import random
+import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -39,8 +40,8 @@ class Watch:
         peer = session.peer
         peer.permits, peer.on_use, peer.on_change = self.permits, self._use, self._change
         session.on_print = self._print
-        # This brings over the random state in which the student's file left the worker.
-        peer.ask("nothing")
+        # The answer also brings over the random state in which the student's file left the worker.
+        peer.ask("limit recursion", sys.getrecursionlimit())
 
     def begin(self, outcome: "Outcome", test: RecordedTest | None) -> None:
         self._outcome = outcome

@@ -70,6 +70,7 @@ class Child:
             "delete": self._interpreter.names.__delitem__,
             "names": lambda: tuple(self._interpreter.names),
             "nothing": lambda: None,
+            "limit recursion": sys.setrecursionlimit,
             "patch": self._patch,
             "intercept": partial(intercept, self._interpreter.names),
         }

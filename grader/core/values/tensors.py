@@ -10,8 +10,8 @@ _HOOK = "_grader_backward"
 
 
 def _parts(tensor: Any) -> list[Any]:
-    flat = tensor.detach().resolve_conj().resolve_neg().to_dense().contiguous().flatten()
-    data = flat.clone().view(torch.uint8).numpy().tobytes()
+    flat = torch.empty(tensor.numel(), dtype=tensor.dtype)
+    data = flat.copy_(tensor.detach().to_dense().flatten()).view(torch.uint8).numpy().tobytes()
     if tensor.grad_fn is not None and _HOOK not in vars(tensor):
         # The edge, because a method of the tensor itself would keep the tensor alive.
         vars(tensor)[_HOOK] = _Backward(torch.autograd.graph.get_gradient_edge(tensor))
