@@ -71,26 +71,22 @@ class ModuleImport:
         return used | (mentioned if "*" in direct else set())
 
     def draft(self) -> Draft:
-        folder, body = self._path.parent, self._solution.body
+        body = self._solution.body
         nodes = [*body, *(node for tree in self._trees.values() for node in tree.body)]
         hidden = {path: _is_hidden(path, text) for path, text in self._tests.items()}
-        # Tests may lie beside the blank module, and their data with them.
-        secrets = [self._path, *self._tests, folder / f"{self._module}.py"]
-        tests = {str(path): is_hidden for path, is_hidden in hidden.items()}
-        folders = list(dict.fromkeys([folder, *(path.parent for path in self._tests)]))
-        folder = max(folders, key=lambda each: len(named_files(nodes, each)))
-        secrets.append(folder / f"{self._module}.py")
-        job = Job(
-            str(folder),
-            [*map(str, secrets)],
-            named_files(nodes, folder),
-            None,
-            str(self._path),
-            self._module,
-            tests,
-        )
+        folders = [path.parent for path in (self._path, *self._tests)]
+        above = [
+            each for each in self._path.parents[:2] if all(f.is_relative_to(each) for f in folders)
+        ]
+        folders = list(dict.fromkeys([*folders, *above[:1]]))
+        # The blank module that students got may lie beside the tests.
+        secrets = [self._path, *self._tests, *(each / f"{self._module}.py" for each in folders)]
+        named = [name for folder in folders for name in named_files(nodes, folder)]
+        job = Job([*map(str, folders)], [*map(str, secrets)], named)
+        job.solution, job.module = str(self._path), self._module
+        job.tests = {str(path): is_hidden for path, is_hidden in hidden.items()}
         plots = any("matplotlib" in text for text in self._tests.values())
-        draft = draft_with_needs(nodes, trial(job), folder, plots, self._module)
+        draft = draft_with_needs(nodes, trial(job), folders, plots, self._module)
         graded, draft.given = self._graded_and_given()
         title = (ast.get_docstring(ast.Module(body, [])) or self._module).split("\n")[0]
         draft.settings |= {"title": title.rstrip("."), "functions": graded, "module": self._module}

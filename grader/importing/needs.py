@@ -7,13 +7,14 @@ import math
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from grader.core.course import NOT_DATA, SHOWS, Settings
 from grader.core.errors import UserError
 from grader.core.outline import OUTLINE
-from grader.importing.trial import Findings
+from grader.importing.trial import Findings, folder_of
 
 PLOTTING = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly"}
 # Student code gets stand-ins for these.
@@ -62,15 +63,20 @@ def imported_modules(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def draft_with_needs(
-    nodes: list[ast.stmt], findings: Findings, folder: Path, plots: bool, module: str = ""
+    nodes: list[ast.stmt], findings: Findings, folders: list[Path], plots: bool, module: str = ""
 ) -> Draft:
     """With the data, libraries and limits. `plots` says whether tests look at figures."""
-    files = {findings.moved.get(name, name): folder / name for name in sorted(findings.files)}
+    files = {
+        findings.moved.get(name, name): folder_of(name, folders) / name
+        for name in sorted(findings.files)
+    }
     hidden = {
         findings.moved.get(name, name) for name, is_hidden in findings.files.items() if is_hidden
     }
+    # A module's tests may share a file such as test_utils.py. It is no data for student code.
+    helpers = {name for name in files if module and fnmatch(name, "test_*.py")}
     for name, path in files.items():
-        if name in RESERVED or (NOT_DATA.search(name) and name not in hidden):
+        if name in RESERVED or (NOT_DATA.search(name) and name not in hidden | helpers):
             raise UserError(
                 f"{path} is needed, but an assignment has its own use for that name. Rename it."
             )
@@ -92,7 +98,7 @@ def draft_with_needs(
     defaults = Settings("", [])
     settings = {
         "imports": [*sorted(loaded | {"numpy"}), "*"],
-        "data": [name for name in files if name not in hidden],
+        "data": [name for name in files if name not in hidden | helpers],
         "may_change": True,
         "seconds": max(defaults.seconds, float(math.ceil(MARGIN * findings.seconds))),
         "megabytes": max(defaults.megabytes, 256 * math.ceil(3 * findings.megabytes / 256)),

@@ -56,7 +56,7 @@ class NotebookImport:
         texts += [test.code for test in master.tests.values()]
         self._nodes = [node for text in texts for node in parse_cell(text)[0]]
         named = [*named_files(self._nodes, path.parent), *master.files, *master.staff_files]
-        self._findings = trial(Job(str(path.parent), [], named, master))
+        self._findings = trial(Job([str(path.parent)], [], named, master))
         self._master, self._seen = master, self._findings.notebook.tests
         for test in master.tests.values():
             if test.code != self._seen[test.name].code:
@@ -142,7 +142,7 @@ class NotebookImport:
     def draft(self) -> Draft:
         master, found = self._master, self._findings.notebook
         awards = [award for award in master.awards if award.name not in self.set_aside]
-        draft = draft_with_needs(self._nodes, self._findings, self._path.parent, self._plots)
+        draft = draft_with_needs(self._nodes, self._findings, [self._path.parent], self._plots)
         if len(awards) * 2 < len(master.awards):
             causes = [f"{name}: {why}" for name, why in self.set_aside.items()]
             causes += [f"The solution raises in {error}" for error in found.errors[:3]]

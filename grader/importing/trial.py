@@ -29,7 +29,8 @@ MAX_SECONDS = 900
 
 
 class Job(Struct):
-    folder: str
+    # Where its files may be. The first that has one counts.
+    folders: list[str]
     # Files that are never data, and those that the code seems to name.
     secrets: list[str]
     named: list[str]
@@ -78,14 +79,18 @@ def trial(job: Job) -> Findings:
             ) from None
 
 
+def folder_of(relative: Path | str, folders: list[Path]) -> Path:
+    return next((each for each in folders if (each / relative).exists()), folders[0])
+
+
 class Files:
-    """Copies what the code asks for from the instructor's folder, and keeps a list."""
+    """Copies what the code asks for from the instructor's folders, and keeps a list."""
 
     def __init__(self, job: Job):
         self.used: dict[str, bool] = {}
         self.moved: dict[str, str] = {}
         self.is_hidden = False
-        self._source, self._here = Path(job.folder), Path.cwd()
+        self._sources, self._here = [*map(Path, job.folders)], Path.cwd()
         self._secrets = set(map(Path, job.secrets))
         self._solution = f"{job.module}.py" if job.module else CELL
         self.made: set[str] = set()
@@ -105,7 +110,8 @@ class Files:
             place = self._inside(f"{folder or '.'}/{stem}.py")
             if place and place.as_posix() in self.used and place != Path(f"{stem}.py"):
                 self.moved[place.as_posix()] = f"{stem}.py"
-            if any((self._source / (self._inside(folder or ".") or "") / stem).glob("*.py")):
+            package = Path(self._inside(folder or ".") or "", stem)
+            if any(any((source / package).glob("*.py")) for source in self._sources):
                 Path(folder, stem).mkdir(parents=True, exist_ok=True)
             self._is_busy = True
             PathFinder.invalidate_caches()
@@ -120,7 +126,8 @@ class Files:
             return
         self._is_busy = True
         with contextlib.suppress(OSError, ValueError):
-            source = self._source / relative
+            folder = folder_of(relative, self._sources)
+            source = folder / relative
             if is_written:
                 self.made.add(relative.as_posix())
                 if source.parent.is_dir():
@@ -128,11 +135,10 @@ class Files:
             # Python lists a folder in order to import from it, which says nothing of its files.
             is_import = sys._getframe(2).f_code.co_filename.startswith("<frozen importlib")
             for file in [source, *(() if is_import else source.rglob("*"))]:
-                self._copy(file, is_used)
+                self._copy(file, file.relative_to(folder), is_used)
         self._is_busy = False
 
-    def _copy(self, file: Path, is_used: bool) -> None:
-        relative = file.relative_to(self._source)
+    def _copy(self, file: Path, relative: Path, is_used: bool) -> None:
         name, target = relative.as_posix(), self._here / relative
         is_private = file in self._secrets or file.suffix in (".ipynb", ".pyc")
         is_private |= any(part.startswith(".") for part in relative.parts)
@@ -189,7 +195,7 @@ def _run_tests(job: Job, files: Files) -> float:
     for path in job.tests:
         shutil.copyfile(path, Path(path).name)
     start = time.perf_counter()
-    for path, files.is_hidden in job.tests.items():  # noqa: B020
+    for path, files.is_hidden in sorted(job.tests.items(), key=lambda each: each[1]):  # noqa: B020
         if Path(path).name != "conftest.py":
             pytest.main(
                 [Path(path).name, "-q", "-p", "no:cacheprovider", "--import-mode=importlib"]
