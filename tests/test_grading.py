@@ -51,6 +51,28 @@ def test_a_wrong_helper_costs_once(grade, solution, seed, wrong):
 
 
 @both_editions
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "shares = explained_variance_ratio",
+        "def shares(e, ratio=explained_variance_ratio):\n    return ratio(e)",
+        "def shares(e):\n    return e / e.max()\ndef explained_variance_ratio(e):\n    return shares(e)",
+    ],
+    ids=["alias", "default", "private helper"],
+)
+def test_a_helper_costs_once_under_any_name(grade, solution, seed, calls):
+    caller = "def k_for_threshold(e, t):\n    return np.sum(np.cumsum(shares(e))[:-1] < t) + 1"
+    code = f"{solution().replace(RATIO, 'eigvals / eigvals.max()')}\n{calls}\n{caller}"
+    assert grade(code, seed=seed).functions["k_for_threshold"].status == "follows"
+
+
+def test_a_helper_that_is_named_but_never_called_is_not_blamed(grade, solution):
+    body = "if args[1] > 2:\n    explained_variance_ratio(args[0])\nreturn len(args[0]) // 2"
+    code = with_body(solution().replace(RATIO, "eigvals * 2"), body, "k_for_threshold")
+    assert grade(code).functions["k_for_threshold"].follows == []
+
+
+@both_editions
 def test_a_mistake_of_its_own_is_still_found_behind_a_wrong_helper(grade, solution, seed):
     code = (
         solution().replace(RATIO, "eigvals / eigvals.max()").replace("< threshold", "<= threshold")

@@ -412,3 +412,38 @@ def test_pytorch(tmp_path):
     with grader_for(tmp_path, TORCH, {"test_net.py": TORCH_TESTS}, **settings) as grader:
         assert scores(grader, TORCH) == {"Net": 3, "step": 1}
         assert scores(grader, TORCH.replace("** 2", "** 4")) == {"Net": 1, "step": 1}
+
+
+def test_hidden_cases_have_time_of_their_own_and_check_warns_near_the_limit(tmp_path):
+    files = {
+        "checks.py": '''
+            from grader.checks import assert_close, check
+
+            @check("f", 1)
+            def test_f(student, case):
+                """It doubles."""
+                assert_close(*student(case))
+        ''',
+        "staff/cases.py": '''
+            from grader.core.cases import cases
+
+            @cases("f")
+            def numbers(rng):
+                """it is given a number"""
+                yield from ((rng.normal(),) for _ in range(3))
+        ''',
+    }
+    solution = 'def f(x):\n    """Twice."""\n    return 2 * x\n'
+    slow = """
+        import time
+        def f(x):
+            end = time.process_time() + 0.2
+            while time.process_time() < end:
+                pass
+            return 2 * x
+    """
+    for seed in (1, None):
+        with grader_for(tmp_path, solution, files, seed, functions=["f"], seconds=0.9) as grader:
+            result = graded(grader, slow).result
+        assert result.score == 1
+        assert any("near its time limit" in note for note in result.notes) == (seed is None)

@@ -103,7 +103,7 @@ class Lender:
                 continue
             if other in uses and (other in exams or other not in exam.runner.program.attempted()):
                 helpers[other] = other
-            elif other in exams and self._is_first(other, name):
+            if other in exams and self._is_first(other, name):
                 shared = (uses & functions[other].uses) - graded.keys()
                 helpers |= {each: other for each in shared if _is_twin(each, exams[other])}
         return helpers

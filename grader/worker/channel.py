@@ -95,7 +95,7 @@ class Channel:
                     raise EOFError
             except TimeoutError:
                 if self._status()[0] != b"R" and sys.platform == "linux":
-                    budget.seconds -= TICK
+                    budget.seconds -= min(time.monotonic() - ticked, 4 * TICK)
             if len(received) >= HEADER:
                 size = int.from_bytes(received[:HEADER])
                 if size > max_bytes or len(received) > HEADER + size:
