@@ -96,12 +96,12 @@ def test_ratios(student, case):
 
 @check("explained_variance_ratio", 0.5, identity=True)
 def test_ratios_add_up(student, case):
-    """The ratios add up to 1, fall as the eigenvalues do, and do not depend on their unit."""
+    """The ratios add up to 1, fall as the eigenvalues do, and halve when each comes twice."""
     got, _ = student(case)
     assert_close(got.sum(), 1, "their sum")
     assert got[0] > got[-1], "The first ratio is not larger than the last."
-    doubled = student.explained_variance_ratio(2 * case.eigvals)
-    assert_close(doubled, got, "the ratios of twice the eigenvalues")
+    twice = student.explained_variance_ratio(case.eigvals.repeat(2))
+    assert_close(twice, got.repeat(2) / 2, "the ratios with each eigenvalue repeated")
 
 
 @check("k_for_threshold", 2, on="partway")
