@@ -9,7 +9,7 @@ import click
 # As `grader` does for itself. It has to precede NumPy's import, and the peers inherit it.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, measure, peers, soak  # noqa: E402
+from benchmarks import commands, imported, measure, peers, soak  # noqa: E402
 
 COUNT = click.IntRange(1)
 
@@ -33,6 +33,15 @@ def against_peers(folder: Path, students: int, sample: int, repeats: int) -> Non
     """The same checks through us, nbgrader, Otter and pytest."""
     peers.throughput(folder / "class", students, sample)
     peers.cold_start(folder / "student", repeats)
+
+
+@main.command("imported")
+@click.option("--students", type=COUNT, default=1000, help="In our class.")
+@click.option("--sample", type=COUNT, default=20, help="How many of them nbgrader grades.")
+@click.pass_obj
+def imported_notebooks(folder: Path, students: int, sample: int) -> None:
+    """Two nbgrader notebooks, through nbgrader and through `grader import`."""
+    imported.compare(folder, students, min(sample, students))
 
 
 @main.command("commands")

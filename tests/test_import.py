@@ -184,6 +184,10 @@ def test_feedback_explains_public_tests_and_keeps_hidden_ones(lesson):
     wrong = lesson.result(lesson.notebook(**RIGHT | {"squares": "def squares(n): return n[0]"}))
     assert wrong.functions["correct"].failures[0].sentence == "It squares."
     assert wrong.functions["correct"].line is not None
+    short = lesson.result(lesson.notebook(**RIGHT | {"squares": "def squares(n): return [1, 5]"}))
+    assert (
+        "assert np.allclose(squares(2), [1, 4])" in short.functions["correct"].failures[0].observed
+    )
     nosy = "def squares(n):\n    print(n * 1000)\n    assert n < 9, n * 1000\n    return [1, 4][:n]"
     text = repr(lesson.result(lesson.notebook(**RIGHT | {"squares": nosy})))
     assert "31000" not in text and "classified" not in text
@@ -218,6 +222,8 @@ def test_scores_go_back_into_the_instructors_own_gradebook(lesson, command, tmp_
         cells = filled(released, own)
         cells.insert(9, cells.pop())
         save(tmp_path / f"submitted/{student}/week1/lesson.ipynb", cells)
+        stamp = "2015-02-02 14:58:23.948203 America/Los_Angeles"
+        write(tmp_path, {f"submitted/{student}/week1/timestamp.txt": stamp})
         save(tmp_path / f"submitted/{student}/week2/lesson.ipynb", [cell("1")])
     course = ["--course", lesson.root / "course"]
     assert (
@@ -234,6 +240,7 @@ def test_scores_go_back_into_the_instructors_own_gradebook(lesson, command, tmp_
         }
         assert {g.name for g in grades["s001"] if g.needs_manual_grade} == {"why", "broken"}
         assert {g.name for g in grades["s002"] if g.needs_manual_grade} == {"broken"}
+        assert book.find_submission("week1", "s001").timestamp.hour == 22
     shown = (tmp_path / "autograded/s001/week1/lesson.ipynb").read_text("utf-8")
     assert "&lt;b&gt;Mine" in shown and "(k + 1) ** 2" in shown and "classified" not in shown
 

@@ -4,9 +4,11 @@ The student's cells run in the worker, up to a test cell's place. That cell then
 looks up in the worker whichever names it has not set itself. Hidden tests start again from the top.
 """
 
+import linecache
 import weakref
 from collections.abc import Callable
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any
 
 import pytest
@@ -30,7 +32,7 @@ class Notebook:
             while outcome is None:
                 outcome = self._kernel().outcome(name)
             if outcome.error:
-                raise outcome.error
+                raise _with_line(outcome.error, f"<test {name}>")
             if worth is not None and outcome.credit is not None and outcome.credit < worth:
                 self._record("score", outcome.credit)
 
@@ -42,6 +44,16 @@ class Notebook:
                 weakref.proxy(self._runner), self._folder, stops
             )
         return kernel
+
+
+def _with_line(error: BaseException, filename: str) -> BaseException:
+    """A cell has many asserts, so the message begins with the one that failed."""
+    frames = walk_tb(error.__traceback__)
+    lines = [number for frame, number in frames if frame.f_code.co_filename == filename]
+    line = linecache.getline(filename, lines[0]).strip()[:200] if lines else ""
+    if type(error) is AssertionError and not str(error).startswith(line):
+        error.args = (f"{line}\n{error}".strip(),)
+    return error
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Make an assignment's files from an instructor's notebook."""
 
 import ast
+import itertools
 import json
 import re
 import sys
@@ -183,8 +184,10 @@ class NotebookImport:
         return draft
 
     def _title(self) -> str:
-        texts = (cell.released for cell in self._master.cells if cell.kind == "text")
-        heading = re.search(r"(?m)^#+ +(.{1,80}?)[ #]*$", "\n".join(texts))
+        """A top-level heading above the first answer."""
+        above = itertools.takewhile(lambda cell: cell.kind != "answer", self._master.cells)
+        text = "\n".join(cell.released for cell in above if cell.kind == "text")
+        heading = re.search(r"(?m)^# +([^<\n]{1,80}?)[ #]*$", text)
         return heading[1] if heading else self._path.stem
 
     def _test_files(self, awards: list[Award]) -> tuple[bytes, bytes]:

@@ -1,8 +1,10 @@
 """Times of hand-in, as each system writes them. One with no zone is read in the policy's."""
 
+import contextlib
 import re
 from datetime import UTC, datetime, tzinfo
 from functools import cache
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 CLOCK = re.compile(
     r"(?P<day>.*?)[\s,]*(?P<before>[上下]午|午[前後]|오[전후])?\s*(?<!\d)"
@@ -35,12 +37,15 @@ def _day(text: str) -> datetime | None:
 
 def stamped_time(text: str, zone: tzinfo) -> datetime:
     """nbgrader's or Gradescope's. A name such as CST has several meanings, so it must be `zone`'s."""
-    match = re.fullmatch(r"(\d{4}-\d\d-\d\d[ T][\d:.]+)\s*([+-][\d:]+)?\s*(\w*)", text.strip())
+    match = re.fullmatch(r"(\d{4}-\d\d-\d\d[ T][\d:.]+)\s*([+-][\d:]+)?\s*([\w/-]*)", text.strip())
     if match is None:
         raise ValueError("not a date and a time")
     time = datetime.fromisoformat(match[1] + (match[2] or ""))
     if time.tzinfo or match[3] in ("", "Z", "UTC", "GMT"):
         return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    if "/" in match[3]:
+        with contextlib.suppress(ZoneInfoNotFoundError, OSError):
+            return time.replace(tzinfo=ZoneInfo(match[3])).astimezone(UTC)
     for fold in (0, 1):
         if (local := time.replace(tzinfo=zone, fold=fold)).tzname() == match[3]:
             return local.astimezone(UTC)
