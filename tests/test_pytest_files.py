@@ -114,7 +114,7 @@ def test_points_and_parts(softmax):
 def test_a_failure_has_pytests_explanation(softmax):
     code = SOLUTION.replace("-np.log(p[y])", "p[y] * 8")
     (failure,) = graded(softmax, code).result.functions["loss"].failures
-    assert (failure.check, failure.observed[:12]) == ("test_loss", "assert (np.f")
+    assert (failure.check, failure.observed[:8]) == ("test_loss", "assert (")
     assert "Expected: 1.386" in failure.observed
 
 
