@@ -61,6 +61,7 @@ class Class:
         for name in ("toy", "other"):
             (folder := root / "assignments" / name).mkdir(parents=True)
             (folder / "assignment.toml").write_text(f'title = "{name}"\nfunctions = ["f", "g"]')
+            (folder / "starter.py").write_text("")
 
     def run(self, *words):
         done = CliRunner().invoke(grader, list(map(str, words)), catch_exceptions=False)

@@ -14,10 +14,11 @@ from classes import amend
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.core.course import Course
+from grader.core.course import Course, Question
 from grader.core.errors import UserError
 from grader.core.record import Listing, Result
-from grader.output.formgrader import filled
+from grader.output.formgrader import Work, filled, grade_id
+from grader.source.written import Form, Released, read_answers
 from grader.staff.export import export_nbgrader
 from grader.staff.grade import grade_class
 from grader.worker import confine
@@ -132,8 +133,8 @@ def test_scores_reach_nbgrader_and_manual_grades_stay(tmp_path):
         page = nbformat.read(tmp_path / "autograded" / student / NAME / f"{NAME}.ipynb", 4)
         nbformat.validate(page)
         assert "SECRET" not in str(page)
-        shown[student] = {c.metadata.nbgrader.grade_id: c.source for c in page.cells[1:]}
-    assert ">It tilts &lt;script&gt;alert(1)&lt;/script&gt;</pre>" in shown["s001"]["question"]
+        shown[student] = {grade_id(c): c.source for c in page.cells[1:]}
+    assert ">It tilts &lt;script&gt;alert(1)&lt;/script&gt;</p>" in shown["s001"]["question"]
     assert "My cell lost its id." in shown["s002"]["question"]
     assert "Answered in a comment." in shown["s003"]["question"]
     assert "Cut short" in shown["s004"]["question"]
@@ -193,8 +194,19 @@ JSON = st.recursive(
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.binary() | st.lists(JSON).map(lambda cells: json.dumps({"cells": cells}).encode()))
 def test_any_file_is_shown_as_text(data):
-    template = {"cells": [{"source": "", "metadata": {"nbgrader": {"grade_id": "question"}}}]}
+    template = {
+        "cells": [
+            {
+                "source": "",
+                "cell_type": "markdown",
+                "metadata": {"nbgrader": {"grade_id": "question"}},
+            }
+        ]
+    }
     result = Result("s001", "needs attention", None, 10, {})
-    page = json.loads(filled(template, result, Listing(), {"hw.ipynb": data}))
-    source = page["cells"][0]["source"]
-    assert source.count("<") == 2 and "\n" not in source and "\r" not in source
+    form = Form([Question("question", "Why?", 2)], [Released("text", "", ("question",))])
+    files = {"hw.ipynb": data}
+    work = Work(Listing(), files, read_answers(form, files, None))
+    for cell in json.loads(filled(template, result, work))["cells"]:
+        if cell.get("cell_type") != "code":
+            assert cell["source"].startswith("<div") and not set(cell["source"]) & set("\n\r`$")

@@ -111,7 +111,7 @@ def test_strays_are_assigned_dismissed_or_renamed(room):
 
 def test_a_decision_rewrites_only_the_pages_that_it_touches(room, monkeypatch):
     room.grade({"s001.py": 5, "s002.py": 6})
-    monkeypatch.setattr("grader.staff.publish.student_page", lambda results, graded: "new")
+    monkeypatch.setattr("grader.staff.publish.student_page", lambda *given: "new")
     room.do("override", "s002", 7, "-m", "Nearly.")
     assert [page.read_text("utf-8") == "new" for page in sorted(room.out.glob("feedback/*"))] == [
         False,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from playwright.sync_api import Browser, Page, expect, sync_playwright
 from samples import absent, graded, result, results, unexplained, unreadable, wrong_divisor
 
-from grader.core.record import Attention, Failure, FunctionResult, Graded, Override, Results
+from grader.core.record import Attention, Failure, FunctionResult, Graded, Override, Result, Results
 from grader.output.pages import class_report, page_name, student_page
 from grader.output.summary import summarize, summary_text
 
@@ -185,9 +185,11 @@ def test_the_report_groups_the_class(show: Open) -> None:
     assert texts(page, ".histogram b") == list("00001003001")
     assert texts(page, "#rates .points") == ["100%", "60%", "100%", "40%"]
     assert texts(page, "#attention .entry > :first-child") == ["notes.pdf", "s13"]
-    assert texts(page, "#mistakes details") == ["2 fit_pca divisor n minus 1 s2 s10"]
+    assert texts(page, "#mistakes details") == [
+        f"2 {wrong_divisor().diagnosis.replace('`', '')} fit_pca s2 Élève Deux s10"
+    ]
     assert texts(page, "#unexplained summary a") == ["s2", "s12"]
-    assert texts(page, "#unexplained .who") == ["s2 S#11?", "s12"]
+    assert texts(page, "#unexplained .who") == ["s2 Élève Deux S#11?", "s12"]
     assert texts(page, "#stale a, #absent bdi:first-child") == ["s10", "s14"]
 
 
@@ -208,6 +210,47 @@ def test_the_table_is_searched_by_id_name_and_mistake(show: Open) -> None:
     for words, found in (searches | {"override divisor": ["s10"], "nobody": []}).items():
         page.get_by_role("searchbox").fill(words)
         assert students(page) == found
+
+
+def test_a_search_matches_the_start_of_a_word_and_survives_going_back(show: Open) -> None:
+    summed = replace(wrong_divisor(), causes=["accumulated"])
+    late = [result(f"s{n}", days_late=1, score=n) for n in (2, 3)]
+    page = show(results(result("s1", fit_pca=summed), *late))
+    page.get_by_role("button", name="Score").dblclick()
+    page.get_by_role("searchbox").fill("late")
+    page.locator("tbody a").first.click()
+    page.go_back()
+    assert students(page) == ["s3", "s2"]
+    assert page.get_by_role("searchbox").input_value() == "late"
+
+
+def test_a_mistake_is_listed_once_by_its_sentence(show: Open) -> None:
+    def wrong(*causes: str, said: str = "It counts from 0.") -> Result:
+        return result(
+            f"s{causes}", fit_pca=replace(wrong_divisor(), causes=[*causes], diagnosis=said)
+        )
+
+    crash = wrong("one", "raises IndexError", said="It counts from 0. It raises IndexError.")
+    helped = [wrong("uses a failing helper", said=str(n)) for n in range(5)]
+    skipped = result(fit_pca=FunctionResult(0, 5, "not attempted", None))
+    page = show(results(wrong("one"), wrong("two"), crash, *helped, skipped))
+    assert texts(page, "#mistakes summary") == ["3 It counts from 0. fit_pca"]
+    assert texts(page, "#unfinished .count") == ["1", "5"]
+
+
+def test_an_absent_student_with_an_override_is_counted_and_linked(show: Open) -> None:
+    page = show(results(result(), replace(absent("s2"), score=4, overrides=[Override(4, "Ill.")])))
+    assert texts(page, "dd") == ["2", "7 / 10", "7", "0", "0"]
+    assert texts(page, "tbody a") == ["s001", "s2"]
+
+
+def test_a_page_tells_a_crash_once_and_keeps_staff_instructions_out(show: Open) -> None:
+    crash = "It raises KeyError."
+    failures = [Failure(check.name, check.sentence, crash) for check in samples.CHECKS]
+    one = result(fit_pca=replace(wrong_divisor(), diagnosis=crash, failures=failures))
+    assert show(graded(one)).inner_text("main").count(crash) == 1
+    held = results(needs_attention=[Attention("s1", "", "whose")])
+    assert "s9" not in student_page(held, graded(unreadable("s1", "It could be s9.")))
 
 
 def test_a_long_table_is_shown_in_parts_but_searched_whole(show: Open) -> None:
@@ -250,7 +293,7 @@ def test_the_terminal_summary() -> None:
         "Mean 7.2, median 7 of 10; 1 with full marks",
         "Overrides whose submission has changed since: 1",
         "Most common mistakes:",
-        "     2  fit_pca: divisor n minus 1",
+        f"     2  fit_pca: {wrong_divisor().diagnosis}",
         "Needs attention:",
         "  notes.pdf: It is not code.",
         "  s13: The notebook is not valid JSON.",

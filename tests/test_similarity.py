@@ -1,12 +1,9 @@
 import html
 import re
-import sys
 
 import pytest
-from samples import CODE
+from samples import CODE, graded, result, unexplained, wrong_divisor
 
-from grader.core.errors import UserError
-from grader.core.record import Listing
 from grader.output import similarity
 
 STARTER = "import numpy as np\n\n\ndef fit_pca(X):\n    raise NotImplementedError\n"
@@ -21,12 +18,15 @@ def fit_pca(X):
 
 
 def report(*codes: str, starter: str = STARTER) -> str:
-    listings = {f"s{i:03}": Listing(code.splitlines()) for i, code in enumerate(codes, 1)}
-    return similarity.similarity_report("The PCA spectrum", listings, starter)
+    everyone = [graded(result(f"s{i:03}"), code) for i, code in enumerate(codes, 1)]
+    return similarity.similarity_report("The PCA spectrum", everyone, starter)
 
 
 def pairs(page: str) -> list[tuple[str, ...]]:
-    return re.findall(r"(\d+%)</span> <bdi>(\w+)</bdi> and <bdi>(\w+)</bdi>", page)
+    text = " ".join(re.sub("<[^>]*>", "", page).split())
+    return [
+        (how, *two) for *two, how in re.findall(r"(s\d+) and (s\d+) · (The same code|\d+%)", text)
+    ]
 
 
 def marked(page: str) -> list[int]:
@@ -35,7 +35,7 @@ def marked(page: str) -> list[int]:
 
 def test_a_renamed_copy_is_found_and_other_work_is_not() -> None:
     page = report(CODE, OTHER, DISGUISED)
-    assert pairs(page) == [("100%", "s001", "s003")]
+    assert pairs(page) == [("The same code", "s001", "s003")]
     assert "not a verdict" in page
 
 
@@ -56,13 +56,13 @@ def test_starter_code_is_no_match_even_when_indented_anew() -> None:
 
 
 def test_what_much_of_the_class_shares_is_no_match() -> None:
-    assert pairs(report(*[CODE] * 5, OTHER, OTHER)) == [("100%", "s006", "s007")]
+    assert pairs(report(*[CODE] * 5, OTHER, OTHER)) == [("The same code", "s006", "s007")]
 
 
 def test_a_group_is_listed_without_every_pair_in_it(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(similarity, "SIDE_BY_SIDE", 1)
     page = report(*[CODE] * 4)
-    assert pairs(page) == [("100%", "s001", other) for other in ("s002", "s003", "s004")]
+    assert pairs(page) == [("The same code", "s001", other) for other in ("s002", "s003", "s004")]
     assert page.count('<div class="code">') == 2
 
 
@@ -78,7 +78,15 @@ def test_hostile_code_stays_text() -> None:
     assert html.unescape(page).count(r"<script>alert(1)</script> \u202e \ud800") == 2
 
 
-def test_a_missing_library_is_explained(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setitem(sys.modules, "copydetect", None)
-    with pytest.raises(UserError, match=re.escape('pip install ".[similarity]"')):
-        report(CODE)
+def test_rare_mistakes_in_common_are_listed_and_a_common_one_is_not() -> None:
+    def work(number, **wrong):
+        code = CODE.replace("[0]", "[1]") if "k_for_threshold" in wrong else CODE
+        return graded(result(f"s{number:03}", **wrong), f"{code}NAME = 's{number}'")
+
+    common = [work(n, fit_pca=wrong_divisor()) for n in range(12)]
+    rare = [work(n, fit_pca=wrong_divisor(), k_for_threshold=unexplained()) for n in (12, 13)]
+    (pair,) = similarity.Comparison([*common, *rare, *map(work, range(14, 60))], "").pairs()
+    assert (pair.students, dict(pair.mistakes)) == (
+        ("s012", "s013"),
+        {"fit_pca": 14, "k_for_threshold": 2},
+    )

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from grader.cli import author, decide, release, staff, student
+from grader.cli import author, decide, marking, release, staff, student
 from grader.core.errors import UserError
 from grader.output.text import printable
 
@@ -17,6 +17,7 @@ from grader.output.text import printable
         *student.COMMANDS,
         *staff.COMMANDS,
         *decide.COMMANDS,
+        *marking.COMMANDS,
         *author.COMMANDS,
         release.release,
     ]

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from grader.cli.staff import folder_argument, say
+from grader.core.errors import UserError
 from grader.output.text import printable
 
 student_argument = click.argument("id", metavar="STUDENT")
@@ -18,9 +19,9 @@ def decision(command: Callable[..., None]) -> click.Command:
     command = click.option("--by", metavar="NAME", help="Who decides. By default, your login.")(
         command
     )
-    command = click.option("--comment", "-m", help="The reason. Students read an override's.")(
-        command
-    )
+    command = click.option(
+        "--comment", "-m", help="The reason. Students read it with a score or a mark."
+    )(command)
     return click.command()(folder_argument(command))
 
 
@@ -34,13 +35,12 @@ def apply(action: str, folder: Path, comment: str | None, by: str | None, **give
 
 
 def read_time(context: click.Context, parameter: click.Parameter, text: str) -> datetime:
+    from grader.staff import policy
+
     try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        time = datetime.min
-    if ":" not in text or not 1970 <= time.year < 9999:
-        raise click.BadParameter('Give a date and a time of day, such as "2025-03-15 08:30".')
-    return time
+        return policy.read_time(text)
+    except UserError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 @decision

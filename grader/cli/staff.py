@@ -59,7 +59,7 @@ def say(lines: Iterable[str]) -> None:
     help="Stop using an option that the folder remembers.",
 )
 @click.option("--drop-missing", is_flag=True, help="Drop students who are not in this download.")
-@click.option("--similarity", is_flag=True, help="Also write similarity.html.")
+@click.option("--similarity", is_flag=True, help="Write similarity.html, and keep it current.")
 @click.option("--unconfined", is_flag=True, help="Let student code reach your files and network.")
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 def grade(name: str, submissions: Path, out: Path, course: Course, **options: Any) -> None:
@@ -74,7 +74,7 @@ def grade(name: str, submissions: Path, out: Path, course: Course, **options: An
     outcome = grade_class(course.assignment(name), submissions, out, Options(**options), progress)
     say(outcome.lines())
     click.echo(summary_text(outcome.results))
-    say([f"Report: {out / 'report.html'}"])
+    say([f"To mark and settle: grader review {out}", f"Report: {out / 'report.html'}"])
 
 
 @click.command()
@@ -182,6 +182,15 @@ def feedback(**options: Any) -> None:
 def junit(**options: Any) -> None:
     """Write JUnit XML."""
     export_as("junit", **options)
+
+
+@export.command()
+@folder_argument
+@out_option
+@click.option("--hide-names", is_flag=True, help="Leave out whose answer each is.")
+def marking(**options: Any) -> None:
+    """Write the written answers as a sheet to mark in, for `grader read-marks`."""
+    export_as("marking", **options)
 
 
 @export.command()

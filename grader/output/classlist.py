@@ -106,9 +106,9 @@ def any_sheet(
         raise UserError(f"The column {column!r} says who the students are. Name another.")
     places, notes = _place(results, listed)
     numbers = {
-        row.line: f"{round(result.score * (points or result.max_score) / result.max_score, 4):.10g}"
+        row.line: f"{round(result.final.score * (points or result.final.max_score) / result.final.max_score, 4):.10g}"
         for row, result in places
-        if result.score is not None
+        if result.final.score is not None
     }
     if table.delimiter == ";":  # Where cells are split so, the comma is the decimal mark.
         has_points = any(re.fullmatch(r"\d+\.\d\d?", c) for row in table.rows for c in row.cells)
@@ -160,16 +160,16 @@ def _place(results: Results, listed: Roster) -> tuple[Places, list[str]]:
         )
         for person in people:
             claims[id(person)].append(result)
-        if not people and result.score is None:
+        if not people and result.final.score is None:
             notes.append(no_score(result))
         elif not people:
             notes.append(f"{who(result)} does not match exactly one row of the sheet.")
     places = []
     for row, person in zip(listed.rows, listed.people):
         claimants = claims[id(person)]
-        scored = [result for result in claimants if result.score is not None]
+        scored = [result for result in claimants if result.final.score is not None]
         # Someone who is absent under the roster's id may have a score under the download's.
-        unscored = [each for each in claimants if each.score is None]
+        unscored = [each for each in claimants if each.final.score is None]
         notes += [no_score(r) for r in unscored if not scored or r.status != "no submission"]
         if len(scored) == 1:
             places.append((row, scored[0]))
@@ -184,7 +184,9 @@ def _scaled(places: Places, maximum: str) -> dict[int, str]:
     """With the decimal mark that `maximum` has."""
     mark = "," if re.search(r",\d\d?$", maximum) else "."
     return {
-        row.line: f"{result.score / result.max_score * amount(maximum):.2f}".replace(".", mark)
+        row.line: f"{result.final.score / result.final.max_score * amount(maximum):.2f}".replace(
+            ".", mark
+        )
         for row, result in places
-        if result.score is not None
+        if result.final.score is not None
     }

@@ -3,21 +3,26 @@
 It is never the student's own file, so it opens whatever was handed in. Nothing is executed.
 """
 
-import base64
-import contextlib
-import copy
-import html
 import json
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
 from grader.core.record import Listing, Result
+from grader.output.answers import answer_html
+from grader.output.markdown import PICTURE
+from grader.source.written import Answer, Piece, Released, align, notebook_pieces
 
-QUESTION = "question"
-MAX_CHARACTERS = 100_000
-# What reading a notebook that a student saved may raise.
-DAMAGE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+Cell = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Work:
+    listing: Listing
+    files: dict[str, bytes]
+    answers: dict[str, Answer]
 
 
 def remarks(result: Result, function: str) -> list[str]:
@@ -31,6 +36,10 @@ def remarks(result: Result, function: str) -> list[str]:
             said += [f"Failed: {failure.sentence}" for failure in own.failures]
         elif own.status != "correct":
             said.append(f"{own.status.capitalize()}.")
+    for credit in (each for each in result.credits if each.function == function):
+        if credit.score is not None:
+            said.append(f"Staff give {credit.score:g} for this mistake.")
+        said.append(credit.comment)
     for override in result.overrides:
         if override.function in (None, function):
             subject = override.function or "the total"
@@ -38,108 +47,125 @@ def remarks(result: Result, function: str) -> list[str]:
     return [text for text in said if text]
 
 
-def filled(template: Any, result: Result, listing: Listing, files: dict[str, bytes]) -> bytes:
-    notebook = copy.deepcopy(template)
-    given = {text_of(cell) for cell in template["cells"]}
-    for cell in notebook["cells"]:
-        if grade_id(cell) == QUESTION:
-            answer = "\n\n".join(written(name, data, given) for name, data in files.items())
-            cell["source"] = as_typed(answer.strip() or "No answer was found.")
-        elif (function := result.functions.get(grade_id(cell))) and function.span:
-            cell["source"] = "\n".join(listing.lines[function.span[0] - 1 : function.span[1]])
-    return json.dumps(notebook, indent=1).encode()
+def filled(template: Any, result: Result, work: Work) -> bytes:
+    """For a notebook from `grader release`. Every line of the student's code is in it, once."""
+    lines, labels = work.listing.lines, set(map(grade_id, template["cells"]))
+    spans = {name: f.span for name, f in result.functions.items() if f.span and name in labels}
+    above, done = {}, 0
+    for name, (first, last) in sorted(spans.items(), key=lambda each: each[1]):
+        above[name], done = lines[done : first - 1], max(done, last)
+    last_part = [
+        None,
+        *(label for label in map(grade_id, template["cells"]) if label in result.functions),
+    ][-1]
+    cells = []
+    for cell in template["cells"]:
+        label = grade_id(cell)
+        if label in work.answers:
+            cells.append(cell | {"source": _markdown(work.answers[label])})
+        elif label in spans:
+            source = "\n".join(lines[spans[label][0] - 1 : spans[label][1]])
+            cells += [*_code(above[label]), cell | {"source": source}]
+        elif marks(cell).get("solution") and cell["cell_type"] == "code":
+            cells.append(cell | {"source": f"# No {label} was found in what was handed in."})
+        elif label or cell["cell_type"] != "code":
+            cells.append(cell)
+        if label is not None and label == last_part:
+            cells += _code(lines[done:])
+    for name, data in work.files.items() if not result.functions else ():
+        pieces = notebook_pieces(data) or [Piece(data.decode(errors="replace"), True)]
+        cells += [*_code([f"# {name!r} was not graded."]), *map(_added, pieces)]
+    return _notebook(template, cells)
 
 
-def written(name: str, data: bytes, given: set[str], kind: str = "markdown") -> str:
-    """The answer cell, else all the prose that the student added, else the file as it stands."""
-    text = data.decode("utf-8-sig", "replace")
-    with contextlib.suppress(*DAMAGE):
-        cells = json.loads(text)["cells"]
-        own = [cell for cell in cells if text_of(cell).strip() and text_of(cell) not in given]
-        answers = [cell for cell in own if grade_id(cell) == QUESTION]
-        prose = [cell for cell in own if (cell["cell_type"] == "code") == (kind == "code")]
-        return "\n\n".join(map(text_of, answers or prose))
-    return f"The whole of {name}:\n\n{text}"
+def with_answers(
+    template: Any, name: str, work: Work, result: Result | None
+) -> tuple[bytes, set[str]]:
+    """For an instructor's own notebook. Also gives the cells to mark by hand that are unanswered.
+
+    With a `result`, each test cell has its remarks below it. Hidden tests are never shown.
+    """
+    graded = result.file if result else None
+    paths = [path for path in work.files if path == graded or PurePosixPath(path).stem == name]
+    data = work.files[min(paths, key=lambda path: path != graded)] if paths else b""
+    pieces = notebook_pieces(data) or [Piece(data.decode(errors="replace"), True)]
+    released = [
+        Released(
+            "given", "".join(cell["source"]), tuple(filter(None, [grade_id(cell), cell.get("id")]))
+        )
+        for cell in template["cells"]
+    ]
+    places, place = align(pieces, released), -1
+    own: dict[int, Piece] = {}
+    added: dict[int, list[Piece]] = defaultdict(list)
+    for at, piece in enumerate(pieces):
+        place = places.get(at, place)
+        if at in places and place not in own:
+            own[place] = piece
+        elif piece.text.strip():
+            added[place].append(piece)
+    cells, blank = list(map(_added, added[-1])), set()
+    for place, cell in enumerate(template["cells"]):
+        label, mine, later = grade_id(cell), own.get(place), added[place]
+        is_changed = mine is not None and mine.text.split() != released[place].text.split()
+        is_manual = marks(cell).get("grade") and marks(cell).get("solution")
+        answer = work.answers.get(label, Answer()) if result else Answer()
+        if is_manual and mine and not (is_changed or later or answer.pieces):
+            blank.add(label)
+        if result and label in result.functions:
+            failures = result.functions[label].failures
+            said = [*remarks(result, label), *(failure.observed for failure in failures)]
+            cell = cell | {"outputs": _outputs([("text/plain", "\n".join(said))] * bool(said))}
+        elif is_manual and cell["cell_type"] != "code":
+            # The box for the points comes with this cell, so the whole answer goes into it.
+            whole = Answer([mine, *later]) if mine and (is_changed or later) else answer
+            cell, later = cell | {"source": _markdown(whole)}, []
+        elif mine and cell["cell_type"] == "code" and not marks(cell).get("locked"):
+            cell = cell | {"source": mine.text, "outputs": _outputs(mine.outputs)}
+        elif mine and is_changed and cell["cell_type"] != "code":
+            cell = cell | {"source": _markdown(Answer([mine]))}
+        elif not mine and marks(cell).get("solution"):
+            cell = cell | {"source": "# This cell was not found in what was handed in."}
+        cells += [cell, *map(_added, later)]
+    return _notebook(template, cells), blank
+
+
+def _markdown(answer: Answer) -> str:
+    """One block of finished HTML, since the formgrader would run any script in Markdown or TeX."""
+    text = re.sub(r"[\n\r$\\`]", lambda found: f"&#{ord(found[0])};", answer_html(answer))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'
+
+
+def _code(lines: list[str]) -> list[Cell]:
+    text = "\n".join(lines).strip("\n")
+    return [_added(Piece(text, True))] if text.strip() else []
+
+
+def _added(piece: Piece) -> Cell:
+    if not piece.is_code:
+        return {"cell_type": "markdown", "metadata": {}, "source": _markdown(Answer([piece]))}
+    shown: Cell = {"execution_count": None, "outputs": _outputs(piece.outputs)}
+    return {"cell_type": "code", "metadata": {}, "source": piece.text, **shown}
+
+
+def _outputs(outputs: list[tuple[str, str]]) -> list[Cell]:
+    return [
+        {"output_type": "stream", "name": "stdout", "text": text}
+        if kind == "text/plain"
+        else {"output_type": "display_data", "metadata": {}, "data": {kind: text}}
+        for kind, text in outputs
+        if kind == "text/plain" or PICTURE.fullmatch(f"data:{kind};base64,{text}")
+    ]
+
+
+def _notebook(template: Any, cells: list[Cell]) -> bytes:
+    if template.get("nbformat_minor", 0) >= 5:
+        cells = [{"id": f"added-{at}"} | cell for at, cell in enumerate(cells)]
+    return json.dumps(template | {"cells": cells}, indent=1).encode()
 
 
 def grade_id(cell: Any) -> Any:
     return marks(cell).get("grade_id")
-
-
-def text_of(cell: Any) -> str:
-    return "".join(cell["source"])
-
-
-def as_typed(text: str) -> str:
-    """The formgrader would run any script in Markdown."""
-    escaped = html.escape(text[:MAX_CHARACTERS]).replace("\n", "&#10;").replace("\r", "")
-    return f'<pre style="white-space: pre-wrap; word-break: normal">{escaped}</pre>'
-
-
-def answers(
-    template: Any, name: str, files: dict[str, bytes], graded: str | None
-) -> dict[str, Any]:
-    """The student's answer cells for an instructor's own notebook, by their ids.
-
-    Where the ids were lost, all that the student wrote goes into each cell that is marked by hand.
-    """
-    paths = [graded] if graded else [path for path in files if PurePosixPath(path).stem == name]
-    if not paths or paths[0] not in files:
-        return {}
-    data, wanted = (
-        files[paths[0]],
-        [cell for cell in template["cells"] if marks(cell).get("solution")],
-    )
-    found = {}
-    with contextlib.suppress(*DAMAGE):
-        for cell in json.loads(data.decode("utf-8-sig", "replace"))["cells"]:
-            found[grade_id(cell)] = {"source": text_of(cell), "outputs": list(_outputs(cell))}
-    given = {text_of(cell) for cell in template["cells"]}
-    for cell in wanted:
-        if grade_id(cell) not in found and marks(cell).get("grade"):
-            found[grade_id(cell)] = {"source": written(paths[0], data, given, cell["cell_type"])}
-    return {grade_id(cell): found[grade_id(cell)] for cell in wanted if grade_id(cell) in found}
-
-
-def _outputs(cell: Any) -> Iterator[dict[str, Any]]:
-    """The pictures and plain text that the student saved. HTML and scripts are left out."""
-    with contextlib.suppress(*DAMAGE):
-        for output in cell["outputs"][:20]:
-            data = output.get("data", {})
-            if "image/png" in data:
-                picture = base64.b64encode(base64.b64decode("".join(data["image/png"]))).decode()
-                yield {
-                    "output_type": "display_data",
-                    "metadata": {},
-                    "data": {"image/png": picture},
-                }
-            elif text := "".join(output.get("text") or data.get("text/plain", "")):
-                yield _printed(text)
-
-
-def _printed(text: str) -> dict[str, Any]:
-    return {"output_type": "stream", "name": "stdout", "text": text[:MAX_CHARACTERS]}
-
-
-def with_answers(template: Any, own: dict[str, Any], result: Result | None) -> bytes:
-    """With a `result`, each test cell has its remarks below it. Hidden tests are never shown."""
-    notebook = copy.deepcopy(template)
-    for cell in notebook["cells"]:
-        if (label := grade_id(cell)) in own and cell["cell_type"] == "code":
-            cell |= own[label]
-        elif label in own:
-            cell["source"] = as_typed(own[label]["source"])
-        elif result and label in result.functions:
-            failures = result.functions[label].failures
-            said = [*remarks(result, label), *(failure.observed for failure in failures)]
-            cell["outputs"] = [_printed("\n".join(said))] if said else []
-    return json.dumps(notebook, indent=1).encode()
-
-
-def unanswered(template: Any, own: dict[str, Any]) -> set[str]:
-    """Cells to be marked by hand that are as they were released."""
-    manual = (c for c in template["cells"] if marks(c).get("grade") and marks(c).get("solution"))
-    return {grade_id(c) for c in manual if own.get(grade_id(c), {}).get("source") == text_of(c)}
 
 
 def marks(cell: Any) -> Any:

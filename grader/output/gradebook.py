@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.errors import UserError
-from grader.core.record import Listing, Result, Results
+from grader.core.record import Result, Results
 from grader.output import formgrader
+from grader.output.sheets import said
 
 SECRET = "submission_secret.txt"
 
-Work = Callable[[Result], tuple[Listing, dict[str, bytes]]]
+Work = Callable[[Result], formgrader.Work]
 Write = Callable[[Path, bytes], None]
 
 
@@ -248,18 +249,18 @@ def write_notebooks(
     target: Target, templates: dict[str, Any], result: Result, work: Work, place: Path, write: Write
 ) -> set[tuple[str, str]]:
     """For the formgrader. Gives the notebook and id of each manual question left unanswered."""
-    listing, files = work(result)
+    own = work(result)
     if not target.is_imported:
-        notebook = formgrader.filled(templates[target.notebook], result, listing, files)
+        notebook = formgrader.filled(templates[target.notebook], result, own)
         write(place / f"{target.notebook}.ipynb", notebook)
         return set()
     blank = set()
     for name, template in templates.items():
         if name not in target.tested:
             graded = result if name == target.notebook else None
-            own = formgrader.answers(template, name, files, graded.file if graded else None)
-            write(place / f"{name}.ipynb", formgrader.with_answers(template, own, graded))
-            blank |= {(name, cell) for cell in formgrader.unanswered(template, own)}
+            notebook, unanswered = formgrader.with_answers(template, name, own, graded)
+            write(place / f"{name}.ipynb", notebook)
+            blank |= {(name, cell) for cell in unanswered}
     return blank
 
 
@@ -287,29 +288,32 @@ def record(
         for source in assignment.notebooks:
             own = notebooks.at(source.id, submission["id"])
             graded = {c.name: grades.at(c.id, own["id"]) for c in source.grade_cells}
-            said = {c.name: comments.at(c.id, own["id"]) for c in source.solution_cells}
+            remarks = {c.name: comments.at(c.id, own["id"]) for c in source.solution_cells}
             for task in source.task_cells:
-                grades.at(task.id, own["id"])
-                comments.at(task.id, own["id"])
-            if target.is_imported and source.name not in target.tested:
+                graded[task.name] = grades.at(task.id, own["id"])
+                remarks[task.name] = comments.at(task.id, own["id"])
+            is_ours = source.name == target.notebook
+            for cell in (*source.grade_cells, *source.task_cells):
+                if cell.name not in remarks or source.name in target.tested:
+                    continue
                 # As nbgrader has it: a question that was left as it came needs no marking.
-                for cell in graded.keys() & said.keys():
-                    is_blank = (source.name, cell) in blank[student]
-                    graded[cell]["auto_score"] = 0 if is_blank else None
-                    graded[cell]["needs_manual_grade"] = not (
-                        is_blank or graded[cell]["id"] in by_hand
-                    )
-                    said[cell]["auto_comment"] = "No response." if is_blank else None
-            if source.name != target.notebook:
+                is_blank = (source.name, cell.name) in blank[student]
+                score, comment = (0.0, "No response.") if is_blank else (None, "")
+                if is_ours and (part := written_share(result, cell.name)) is not None:
+                    score, comment = part * cell.max_score, said(result.written[cell.name])
+                grade = graded[cell.name]
+                grade["auto_score"], remarks[cell.name]["auto_comment"] = score, comment or None
+                grade["needs_manual_grade"] = score is None and grade["id"] not in by_hand
+            if not is_ours:
                 continue
-            own["late_submission_penalty"] = result.penalty or None
+            own["late_submission_penalty"] = result.penalty + result.final.penalty or None
             for function, (cell, worth) in target.cells.items():
                 grade = graded[cell]
                 grade["auto_score"] = score = share(result, function, worth)
                 grade["needs_manual_grade"] = score is None and grade["id"] not in by_hand
                 public = ["Only the public checks ran."] if results.seed is None else []
                 comment = " ".join(formgrader.remarks(result, function) + public)
-                said.get(function, {})["auto_comment"] = comment or None
+                remarks.get(function, {})["auto_comment"] = comment or None
     for rows in (students, submissions, notebooks, grades, comments):
         book.db.bulk_insert_mappings(rows.model, rows.new)
         book.db.bulk_update_mappings(rows.model, rows.old)
@@ -340,3 +344,11 @@ def share(result: Result, function: str, worth: float) -> float | None:
     if any(override.function is None for override in result.overrides):
         return result.score * worth / result.max_score
     return result.functions[function].score if function in result.functions else None
+
+
+def written_share(result: Result, question: str) -> float | None:
+    """Of its points. A total that staff set fills the test cells first, and then the questions."""
+    own, total = result.written.get(question), result.final
+    if own and total.is_set:
+        return ((total.score or 0) - (result.score or 0)) / (total.max_score - result.max_score)
+    return own.score / own.max_score if own and own.score is not None else None

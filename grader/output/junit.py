@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from grader.core.record import Result, Results
+from grader.output.sheets import said
 from grader.output.text import printable
 
 
@@ -26,6 +27,8 @@ def _suite(result: Result, public_only: bool) -> Element:
     for name, value in {
         "score": result.score,
         "max_score": result.max_score,
+        "total": result.total and result.total.score,
+        "max_total": result.total and result.total.max_score,
         "checks": checks,
     }.items():
         if value is not None:
@@ -42,4 +45,12 @@ def _suite(result: Result, public_only: bool) -> Element:
             failure = SubElement(case, "failure", message=message, type=function.status)
             details = (f"{each.sentence}\n{each.observed}" for each in function.failures)
             failure.text = printable("\n\n".join(details))
+    for id, written in result.written.items():
+        case = SubElement(suite, "testcase", classname=student, name=printable(f"written: {id}"))
+        if written.score is None:
+            SubElement(case, "skipped", message="Not marked yet.")
+        elif written.score < written.max_score:
+            SubElement(case, "failure", message=f"{written.score:g} of {written.max_score:g}")
+        if text := said(written):
+            SubElement(case, "system-out").text = printable(text)
     return suite

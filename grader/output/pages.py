@@ -4,15 +4,22 @@ import hashlib
 import html
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from grader.core.record import Graded, Listing, Results
+from grader.core.record import FunctionResult, Graded, Listing, Result, Results
 from grader.output.summary import number, passed, summarize
 from grader.output.text import printable
+
+if TYPE_CHECKING:
+    from grader.source.written import Answer
+
+# By question: its text, and the student's answer.
+Asked = Mapping[str, tuple[str, "Answer"]]
 
 # Leaves out the names that Windows keeps for devices. At most 4 bytes a character, of 255 allowed.
 PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w[\w.@-]{0,47}")
@@ -37,37 +44,68 @@ def page_name(student: str) -> str:
     return f"{stem}~{digest}.html"
 
 
-def student_page(results: Results, graded: Graded) -> str:
-    """One student's feedback. Nothing about the seed or the class reaches the template."""
+def page_link(student: str) -> str:
+    return "feedback/" + quote(page_name(student))
+
+
+def student_page(results: Results, graded: Graded, asked: Asked | None = None) -> str:
+    """One student's feedback."""
+    return render("student.html", **student_values(results, graded, asked or {}))
+
+
+def student_values(results: Results, graded: Graded, asked: Asked) -> dict[str, object]:
+    """Nothing about the seed or the class reaches the template."""
     result = graded.result
-    marks: dict[int, str] = {}
-    for function in result.functions.values():
-        if function.span and function.score < function.max_score:
-            marks |= dict.fromkeys(range(function.span[0], function.span[1] + 1), "marked")
-    marks |= {function.line: "fault" for function in result.functions.values() if function.line}
-    return render(
-        "student.html",
-        title=results.title,
-        public_only=results.seed is None,
-        worth={check.name: check.points for check in results.checks},
-        passes={
+    return {
+        "asked": asked,
+        "is_problem_theirs": not any(
+            each.entry == result.student and {each.kind, *each.also} - {"unreadable", "no score"}
+            for each in results.needs_attention
+        ),
+        "title": results.title,
+        "public_only": results.seed is None,
+        "worth": {check.name: check.points for check in results.checks},
+        "passes": {
             name: [c for c in results.checks if c.function == name and passed(c, function)]
             for name, function in result.functions.items()
         },
-        result=result,
-        listing=graded.listing,
-        rows=code_rows(graded.listing, marks),
-    )
-
-
-def class_report(results: Results) -> str:
-    """The staff's `report.html`, which links into `feedback/` beside it."""
-    links = {
-        result.student: "feedback/" + quote(page_name(result.student))
-        for result in results.submissions
-        if result.status != "no submission"
+        "result": result,
+        "listing": graded.listing,
+        "rows": code_rows(graded.listing, line_marks(result.functions)),
     }
-    return render("report.html", results=results, summary=summarize(results), links=links)
+
+
+def line_marks(functions: Mapping[str, FunctionResult]) -> dict[int, str]:
+    """The CSS class of each line of a function that lost points, and of each faulty line."""
+    marks: dict[int, str] = {}
+    for function in functions.values():
+        if function.span and function.score < function.max_score:
+            marks |= dict.fromkeys(range(function.span[0], function.span[1] + 1), "marked")
+    return marks | {function.line: "fault" for function in functions.values() if function.line}
+
+
+def class_report(results: Results, is_compared: bool = False) -> str:
+    """The staff's `report.html`, which links into `feedback/` beside it."""
+    return render("report.html", **report_values(results, page_link, is_compared))
+
+
+def report_values(
+    results: Results, link: Callable[[str], str], is_compared: bool
+) -> dict[str, object]:
+    links = {each.student: link(each.student) for each in results.submissions if has_page(each)}
+    names = {each.student: each.name for each in results.submissions}
+    summary = summarize(results)
+    return {
+        "results": results,
+        "summary": summary,
+        "links": links,
+        "names": names,
+        "is_compared": is_compared,
+    }
+
+
+def has_page(result: Result) -> bool:
+    return result.status != "no submission" or bool(result.overrides)
 
 
 def code_rows(listing: Listing, marks: Mapping[int, str]) -> list[str]:
@@ -94,6 +132,14 @@ def prose(text: str) -> Markup:
     return Markup(BACKTICKS.sub(r"<code>\1</code>", html.escape(printable(text))))
 
 
+def rich(text: "str | Answer") -> Markup:
+    """Markdown with maths. Its libraries are loaded only for a page that has some."""
+    from grader.output.answers import answer_html
+    from grader.output.markdown import markdown
+
+    return markdown(text) if isinstance(text, str) else answer_html(text)
+
+
 def shown(value: object) -> object:
     """Whatever a template prints passes through here before it is escaped."""
     if type(value) is str:
@@ -110,5 +156,5 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.filters["prose"] = prose
+TEMPLATES.filters |= {"prose": prose, "rich": rich}
 TEMPLATES.filters["code"] = lambda rows: Markup(f'<div class="code">{"".join(rows)}</div>')

@@ -3,13 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from string import ascii_uppercase
 
-from grader.core.record import Result, Results
+from grader.core.record import Result, Results, Written
 from grader.intake.roster import Person
 from grader.output.text import printable
 
 Cell = str | float | None
+WRAPPED = 40
 FIRST_COLUMNS = ("student", "name", "status", "score", "max_score")
 # The kinds of id that Brightspace can import by, the surest first, and their heading there.
 BRIGHTSPACE_IDS = {
@@ -32,23 +34,31 @@ def grades_xlsx(results: Results) -> bytes:
     return workbook(_grades(results))
 
 
-def workbook(rows: Iterable[list[Cell]]) -> bytes:
+def workbook(
+    rows: Iterable[list[Cell]], title: str = "grades", widths: Sequence[int] = (20, 20, 20)
+) -> bytes:
+    """`widths` are those of the first columns. A wide one wraps its text."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
+    from openpyxl.styles import Alignment
 
     book = Workbook(write_only=True)
-    sheet = book.create_sheet("grades")
+    sheet = book.create_sheet(title)
     sheet.freeze_panes = "B2"
-    for letter in "ABC":
-        sheet.column_dimensions[letter].width = 20
+    for letter, width in zip(ascii_uppercase, widths):
+        sheet.column_dimensions[letter].width = width
 
-    def text(value: str) -> object:
+    def text(value: str, column: int) -> object:
         cell = WriteOnlyCell(sheet, printable(value))
-        cell.data_type, cell.number_format = "s", "@"
+        cell.data_type = "s"
+        if column < len(widths) and widths[column] >= WRAPPED:
+            cell.alignment = Alignment(wrap_text=True, vertical="top")
+        else:
+            cell.number_format = "@"
         return cell
 
     for row in rows:
-        sheet.append([text(value) if isinstance(value, str) else value for value in row])
+        sheet.append([text(v, at) if isinstance(v, str) else v for at, v in enumerate(row)])
     book.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -57,6 +67,9 @@ def _grades(results: Results) -> list[list[Cell]]:
     graded = (name for result in results.submissions for name in result.functions)
     functions = list(dict.fromkeys([*(check.function for check in results.checks), *graded]))
     rows: list[list[Cell]] = [[*FIRST_COLUMNS, *functions, "days_late", "penalty", "note"]]
+    questions = list(dict.fromkeys(id for result in results.submissions for id in result.written))
+    if has_total := any(result.total for result in results.submissions):
+        rows[0] += [*(f"written: {id}" for id in questions), "total", "max_total"]
     for each in results.submissions:
         scores = [each.functions[f].score if f in each.functions else None for f in functions]
         notes = [each.problem] if each.problem else []
@@ -64,13 +77,24 @@ def _grades(results: Results) -> list[list[Cell]]:
         for override in each.overrides:
             stale = " (the submission has changed since)" if override.stale else ""
             notes.append(f"Override{stale}: {override.comment}")
+        notes += [f"{c.function}: {c.comment}" for c in each.credits if c.comment]
+        notes += [f"{id}: {text}" for id, own in each.written.items() if (text := said(own))]
         if results.seed is None and each.status == "graded":
             notes.append("Public checks only.")
         rows.append(
             [each.student, each.name, each.status, each.score, each.max_score, *scores]
             + [each.days_late, each.penalty, " ".join(notes) or None]
         )
+        if has_total:
+            rows[-1] += [each.written[id].score if each.written else None for id in questions]
+            rows[-1] += [each.final.score, each.final.max_score]
     return rows
+
+
+def said(written: Written) -> str:
+    """A mark's items and comment."""
+    items = [f"{item.text} ({item.points:+g})." for item in written.items]
+    return " ".join(filter(None, [*items, written.comment]))
 
 
 def csv_text(rows: Iterable[list[Cell]]) -> str:
@@ -94,12 +118,12 @@ def brightspace(results: Results, column: str | None = None) -> tuple[bytes, lis
     for result in results.submissions:
         # With no roster, files may be named by the id. An LMS's own number is never one.
         id = result.ids.get(kind) if kind else None if result.ids else result.student
-        if result.score is None:
+        if result.final.score is None:
             warnings.append(no_score(result))
         elif id is None:
             warnings.append(f"{who(result)} has no {title}: it is on no row of a --roster.")
         else:
-            rows.append([id, result.score, "#"])
+            rows.append([id, result.final.score, "#"])
     return csv_text(rows).encode(), warnings
 
 
@@ -108,4 +132,6 @@ def who(person: Result | Person) -> str:
 
 
 def no_score(result: Result) -> str:
+    if result.score is not None:
+        return f"{who(result)} has no total: a written answer is unmarked."
     return f"{who(result)} has no score: {(result.problem or result.status).rstrip('.')}."

@@ -4,14 +4,12 @@ import statistics
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from grader.core.record import Attention, Check, FunctionResult, Override, Result, Results
+from grader.core.record import Attention, Check, FunctionResult, Override, Result, Results, Total
+from grader.output.mistakes import Group, groups, unfinished
 from grader.output.text import printable
 
 TERMINAL_CAUSES = 5
 TERMINAL_ATTENTION = 10
-
-# Students who have something in common, by function and label, the largest group first.
-Groups = list[tuple[tuple[str, str], list[Result]]]
 
 
 @dataclass(frozen=True)
@@ -24,8 +22,13 @@ class Summary:
     histogram: list[int]
     # The share of checked submissions that passed each check, by function.
     pass_rates: dict[str, list[tuple[Check, float]]]
-    mistakes: Groups
-    unexplained: Groups
+    mistakes: list[Group]
+    unexplained: list[Group]
+    # By the kind of gap, and by function.
+    unfinished: dict[str, dict[str, list[Result]]]
+    unmarked: int
+    # Whether the scores include the written marks.
+    is_total: bool
     attention: list[Attention]
     absent: list[Result]
     stale: list[tuple[Result, Override]]
@@ -40,20 +43,23 @@ def number(value: float) -> str:
     return f"{round(value, 2):g}"
 
 
+def unmarked(results: Results) -> int:
+    """How many students have a score for their code, but no total yet."""
+    return sum(r.score is not None and r.final.score is None for r in results.submissions)
+
+
 def summarize(results: Results) -> Summary:
     everyone = results.submissions
-    mistakes, unexplained = defaultdict(list), defaultdict(list)
+    found, waiting = groups(results), unmarked(results)
+    # Totals of only some students would give a false picture of the class.
+    is_total = not waiting and any(result.total for result in everyone)
+    finals = [each.final if is_total else Total(each.score, each.max_score) for each in everyone]
     scores, tenths = [], Counter[int]()
-    for result in everyone:
-        if result.score is not None and result.status != "no submission":
-            scores.append(result.score)
-            tenth = int(round(10 * result.score / (result.max_score or 1), 6))
+    for final in finals:
+        if final.score is not None:
+            scores.append(final.score)
+            tenth = int(round(10 * final.score / (final.max_score or 1), 6))
             tenths[min(max(tenth, 0), 10)] += 1
-        for name, function in result.functions.items():
-            for label in function.causes:
-                mistakes[name, label].append(result)
-            if function.behaviour is not None:
-                unexplained[name, function.behaviour].append(result)
 
     checked = [result.functions for result in everyone if result.functions]
     pass_rates = defaultdict(list)
@@ -67,14 +73,21 @@ def summarize(results: Results) -> Summary:
         scores=scores,
         mean=statistics.fmean(scores) if scores else None,
         median=statistics.median(scores) if scores else None,
-        max_score=max((result.max_score for result in everyone), default=0),
+        max_score=max((final.max_score for final in finals), default=0),
         histogram=[tenths[tenth] for tenth in range(11)],
         pass_rates=dict(pass_rates),
-        mistakes=sorted(mistakes.items(), key=lambda group: (-len(group[1]), group[0])),
-        unexplained=sorted(unexplained.items(), key=lambda group: (-len(group[1]), group[0])),
+        mistakes=[group for group in found if group.is_explained],
+        unexplained=[group for group in found if not group.is_explained],
+        unfinished=unfinished(results),
+        unmarked=waiting,
+        is_total=is_total,
         attention=results.needs_attention
         + [Attention(r.student, r.problem or "") for r in unlisted],
-        absent=[result for result in everyone if result.status == "no submission"],
+        absent=[
+            result
+            for result in everyone
+            if result.status == "no submission" and result.score is None
+        ],
         stale=[(r, override) for r in everyone for override in r.overrides if override.stale],
     )
 
@@ -95,12 +108,14 @@ def summary_text(results: Results) -> str:
         lines.append("Only the public checks ran.")
     if not results.confined:
         lines.append("Student code ran without confinement.")
+    if summary.unmarked:
+        lines.append(f"Students with a written answer still to mark: {summary.unmarked}")
     if summary.stale:
         lines.append(f"Overrides whose submission has changed since: {len(summary.stale)}")
     if summary.mistakes:
         lines.append("Most common mistakes:")
-    for (function, label), students in summary.mistakes[:TERMINAL_CAUSES]:
-        lines.append(f"{len(students):6}  {function}: {label}")
+    for group in summary.mistakes[:TERMINAL_CAUSES]:
+        lines.append(f"{len(group.members):6}  {group.function}: {group.sentence}")
     if summary.attention:
         lines.append("Needs attention:")
     lines += [f"  {item.entry}: {item.cause}" for item in summary.attention[:TERMINAL_ATTENTION]]

@@ -14,7 +14,7 @@ from msgspec import Struct
 from grader.core.course import Assignment, Question
 from grader.core.errors import NotASubmission
 from grader.core.outline import read_outline
-from grader.source.cells import decode, read_cells
+from grader.source.cells import Cell, decode, read_cells
 
 # The id of `question` in assignment.toml, its points unless staff change them, and an empty answer.
 QUESTION, QUESTION_POINTS, STUB = "question", 2.0, "*Your answer here.*"
@@ -22,6 +22,7 @@ MAX_TEXT, MAX_OUTPUTS = 100_000, 20
 # A comment inside a function that is this long may be an answer.
 LONG_COMMENT = 80
 PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+INLINE_PICTURE = re.compile(r"data:image/\w+;base64,[\w+/=]+")
 DAMAGE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 # A run of comment lines, or a long string that is a statement or is given a name.
 PROSE = re.compile(
@@ -123,19 +124,24 @@ def notebook_pieces(data: bytes) -> list[Piece] | None:
     except NotASubmission:
         return [Piece(f"~~~~\n{text[:MAX_TEXT]}")]
     stored = json.loads(text).get("cells") or [{}] * len(cells)
-    return [
-        Piece(cell.text[:MAX_TEXT], cell.is_code, cell.labels, _pasted(own), list(_outputs(own)))
-        for cell, own in zip(cells, stored)
-    ]
+    return [_piece(cell, own) for cell, own in zip(cells, stored)]
 
 
-def _pasted(cell: Any) -> dict[str, str]:
-    found = {}
+def _piece(cell: Cell, stored: Any) -> Piece:
+    """Jupyter keeps a pasted picture beside the text, and Colab inside it."""
+    pictures: dict[str, str] = {}
+
+    def set_aside(address: re.Match[str]) -> str:
+        pictures[name := f"picture-{len(pictures) + 1}"] = address[0]
+        return name
+
+    text = cell.text if cell.is_code else INLINE_PICTURE.sub(set_aside, cell.text)
     with contextlib.suppress(*DAMAGE):
-        for name, data in cell["attachments"].items():
-            for kind in data.keys() & PICTURES:
-                found[f"attachment:{name}"] = f"data:{kind};base64,{_squeezed(data[kind])}"
-    return found
+        for name, data in stored["attachments"].items():
+            for kind in sorted(data.keys() & PICTURES):
+                pictures[f"attachment:{name}"] = f"data:{kind};base64,{_squeezed(data[kind])}"
+    text = text[:MAX_TEXT] + "\n\n[…]" * (len(text) > MAX_TEXT)
+    return Piece(text, cell.is_code, cell.labels, pictures, list(_outputs(stored)))
 
 
 def _outputs(cell: Any) -> Iterator[tuple[str, str]]:
@@ -183,7 +189,9 @@ def _region(question: Question, form: Form) -> range:
             above = [at for at in range(place) if cells[at].kind == "answer"]
             return range(above[-1], place) if above else range(0)
         has_prompt = place and texts[place - 1] and not ids & set(cells[place - 1].labels)
-        return range(place - bool(has_prompt), place + 1)
+        # The last answer may go on below the cell that checks the notebook.
+        is_last = all(cell.kind == "given" for cell in cells[place + 1 :])
+        return range(place - bool(has_prompt), len(cells) if is_last else place + 1)
     # An nbgrader task, or an Otter question: the answer is in the cells after its text.
     starts = labelled or [at for at, text in enumerate(texts) if text and asked.startswith(text)]
     if not starts:
@@ -213,14 +221,14 @@ def _in_notebook(form: Form, pieces: list[Piece]) -> dict[str, Answer]:
             for question in form.questions:
                 if regions[question.id] and _find(question.text, piece.text):
                     place = regions[question.id][0]
-        if _squeezed(piece.text) in unchanged and not piece.pictures:
+        if _squeezed(piece.text) in unchanged:
             continue
         if at in places and not piece.is_code:
             piece = replace(piece, text=piece.text.removeprefix(form.cells[place].text))
         owners = [id for id, region in regions.items() if place in region]
         for id in owners:
             own[id].append(piece)
-        other += [piece] if not (owners or piece.is_code) else []
+        other += [piece] if not (owners or piece.is_code or at in places) else []
     if not other:
         code = "\n".join(piece.text for piece in pieces if piece.is_code)
         other = [Piece(text) for text in _prose(form, code, LONG_COMMENT)]

@@ -3,42 +3,57 @@
 decide(folder, lambda marks: set_score(marks, "s001", 7.5), comment="Read on paper.")
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
 from grader.core.errors import UserError
 from grader.staff import history
+from grader.staff.form import find_form
 from grader.staff.history import Accept, Assign, Choose, Decision, Extend, SetScore, SetTime, Undo
 from grader.staff.marks import Marks
 from grader.staff.owners import Student
 from grader.staff.publish import Outcome, all_or_nothing, publish
 from grader.staff.regrade import grade_new
 from grader.staff.scoring import objection
-from grader.staff.store import Store, open_graded
+from grader.staff.store import open_graded
+
+Made = Decision | Sequence[Decision]
 
 
 def decide(
-    folder: Path, make: Callable[[Marks], Decision], comment: str = "", who: str | None = None
+    folder: Path, make: Callable[[Marks], Made], comment: str = "", who: str | None = None
 ) -> Outcome:
+    """Add decisions to the history and update the folder, or on any failure change nothing."""
     with open_graded(folder) as store:
-        marks = Marks(store)
-        return record(store, marks, make(marks), comment, who)
+        find_form(store)
+        before = Marks(store)
+        marks = with_decision(before, make(before), comment, who)
+        if may_need_grading(marks.decisions[len(before.decisions) :]):
+            grade_new(store, marks)
+        with all_or_nothing() as write, store.together():
+            outcome = publish(store, marks, write, only_changed=True)
+            write(store.folder / history.HISTORY, history.history_json(marks.decisions))
+        return outcome
 
 
-def record(
-    store: Store, before: Marks, decision: Decision, comment: str = "", who: str | None = None
-) -> Outcome:
-    """Add a decision to the history and update the folder, or on any failure change nothing."""
-    decision.comment = comment
-    decisions = [*before.decisions, history.signed(decision, before.events, who)]
-    marks = Marks(store, decisions, before.rules)
-    if isinstance(decision, Assign | Choose | Undo):
-        grade_new(store, marks)
-    with all_or_nothing() as write, store.together():
-        outcome = publish(store, marks, write, only_changed=True)
-        write(store.folder / history.HISTORY, history.history_json(decisions))
-    return outcome
+def update(folder: Path) -> None:
+    """Grade what a saved decision has made count."""
+    with open_graded(folder) as store:
+        grade_new(store, Marks(store))
+
+
+def with_decision(before: Marks, made: Made, comment: str, who: str | None) -> Marks:
+    """The class as it would be. Several decisions get one number, and are undone together."""
+    step = list(made) if isinstance(made, Sequence) else [made]
+    last = sorted(before.events, key=lambda event: event.number)[-1:]
+    for decision in step:
+        history.signed(decision, last, who).comment = decision.comment or comment
+    return Marks(before.store, [*before.decisions, *step], before.rules, before)
+
+
+def may_need_grading(step: list[Decision]) -> bool:
+    return any(isinstance(each, Assign | Choose | Undo) for each in step)
 
 
 def students(marks: Marks, id: str, team: bool = False) -> list[Student]:
@@ -64,11 +79,12 @@ def set_score(
         if named:  # Its student has left the roster.
             return SetScore([id], function=function)
     members = students(marks, id, team)
-    decision = SetScore(*_about(marks, members), score, function)
+    written = marks.questions.points
+    decision = SetScore(*_about(marks, members), score, function, bool(written and not function))
     if score is None and not any(function in marks.overrides(each) for each in members):
         raise UserError(f"{id} has no override of {function or 'the whole score'}.")
     for member in members if score is not None else ():
-        if problem := objection(decision, marks.result(member, set())[0]):
+        if problem := objection(decision, marks.result(member, set())[0], written):
             raise UserError(problem)
     return decision
 
@@ -145,6 +161,8 @@ def dismiss(marks: Marks, entry: str) -> Assign | Accept:
     student = marks.find(entry)
     if student is not None:
         result, doubt = marks.result(student, marks.store.current())
+        if doubt and doubt.kind == "old mark":
+            raise UserError(f"{entry} has an answer that has to be marked again.")
         if doubt and result.score is not None:
             return Accept(*_about(marks, [student]), [doubt.kind or "", *doubt.also])
         if student.is_listed or not doubt:

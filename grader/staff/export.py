@@ -4,15 +4,19 @@ from pathlib import Path
 
 from grader.core.errors import UserError
 from grader.intake.entries import readable
-from grader.output import classlist, sheets
+from grader.output import classlist, formgrader, sheets
 from grader.output.bundle import feedback_zip
 from grader.output.gradebook import fill_gradebook
 from grader.output.junit import junit_xml
+from grader.output.summary import unmarked
+from grader.staff.form import find_form
 from grader.staff.history import HISTORY
+from grader.staff.marks import Marks
+from grader.staff.marksheet import marking_sheet
 from grader.staff.publish import OUTPUTS, Outcome, page_paths, publish, write
 from grader.staff.store import STORE, open_graded
 
-SUFFIXES = {"feedback": ".zip", "junit": ".xml"}
+SUFFIXES = {"feedback": ".zip", "junit": ".xml", "marking": ".xlsx"}
 
 
 def export_file(
@@ -23,6 +27,7 @@ def export_file(
     column: str | None = None,
     encoding: str | None = None,
     points: float | None = None,
+    hide_names: bool = False,
 ) -> Outcome:
     """`sheet` is the teacher's own file, of which a copy is filled in."""
     with open_graded(folder) as store:
@@ -35,7 +40,8 @@ def export_file(
             encoding = state.roster_encoding or state.course_encoding or state.encoding
         if out.resolve() in [path.resolve() for path in ours + inputs]:
             raise UserError(f"The export would overwrite {out}. Name another file with --out.")
-        outcome = publish(store, only_changed=True)
+        find_form(store)
+        outcome = publish(store, marks := Marks(store), only_changed=True)
         results, notes = outcome.results, list[str]()
         if sheet and kind == "canvas":
             data, notes = classlist.canvas(results, sheet, column, encoding)
@@ -52,6 +58,8 @@ def export_file(
             notes = [f"{student} has no score yet, and is left out." for student in held]
             data, more = feedback_zip(results, {s: pages[s] for s in pages.keys() - held})
             notes += more
+        elif kind == "marking":
+            data = marking_sheet(marks, results, hide_names, out.suffix.lower() == ".csv")
         else:
             data = junit_xml(results)
         write(out, data)
@@ -60,13 +68,19 @@ def export_file(
 
 def export_nbgrader(folder: Path, course: Path, unscored: bool = False) -> Outcome:
     with open_graded(folder) as store:
-        outcome, place = publish(store, only_changed=True), readable(str(course.resolve()))
+        find_form(store)
+        outcome = publish(store, marks := Marks(store), only_changed=True)
+        place, questions = readable(str(course.resolve())), marks.questions
         work = {result.student: result.digest for result in outcome.results.submissions}
         before = store.state.exported_work
         filled = fill_gradebook(
             outcome.results,
             course,
-            lambda result: (store.listing(result.digest), store.files(result.digest)),
+            lambda result: formgrader.Work(
+                store.listing(result.digest),
+                store.files(result.digest),
+                questions.answers(result.digest, result.file),
+            ),
             write,
             store.state.exported.get(place, []),
             unscored,
@@ -82,6 +96,8 @@ def finish(outcome: Outcome, notes: list[str]) -> Outcome:
     results = outcome.results
     if count := len(results.needs_attention):
         outcome.notes.append(f"Still on the report's needs-attention list: {count}.")
+    if count := unmarked(results):
+        outcome.notes.append(f"Students with an unmarked answer, and so no total: {count}.")
     for result in results.submissions:
         if any(override.stale for override in result.overrides):
             outcome.notes.append(f"{result.student} has an override from before the latest work.")

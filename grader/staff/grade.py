@@ -12,8 +12,9 @@ from grader.core.versions import hold_to_release
 from grader.intake.download import read_download
 from grader.intake.entries import readable
 from grader.staff.collect import collect
+from grader.staff.form import form_of
 from grader.staff.marks import Marks
-from grader.staff.publish import OUTPUTS, SIMILARITY, Outcome, publish, write
+from grader.staff.publish import OUTPUTS, Outcome, publish
 from grader.staff.regrade import Progress, grade_changed
 from grader.staff.store import STORE, State, Store, open_store
 from grader.staff.term import read_term
@@ -66,17 +67,8 @@ def grade_class(
         count = grade_changed(
             store, assignment, digests, bool(one), options.jobs, options.scheduler, progress
         )
-        outcome = publish(store, marks)
+        outcome = publish(store, marks, compare=options.similarity)
         outcome.notes = [f"Graded now: {count} of {len(students)}.", *notes]
-        if options.similarity:
-            from grader.output.similarity import similarity_report
-
-            # A team's work is compared once, so that its members are not paired.
-            graded = (result for result in outcome.results.submissions if result.functions)
-            handed_in = {result.attempt: result for result in graded}.values()
-            listings = {result.student: store.listing(result.digest) for result in handed_in}
-            page = similarity_report(store.state.title, listings, assignment.starter)
-            write(out / SIMILARITY, page.encode())
     return outcome
 
 
@@ -108,6 +100,7 @@ def remember(state: State, assignment: Assignment, options: Options) -> None:
     if options.student and state.assignment and (seed, confined) != (state.seed, state.confined):
         raise UserError("A class has one seed and one confinement. Change them without --student.")
     state.assignment, state.title = name, assignment.settings.title
+    state.form = form_of(assignment)
     state.seed, state.confined, state.finished = seed, confined, False
     root = (assignment.staff or assignment.public).parents[1]
     term = read_term(root)

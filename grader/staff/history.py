@@ -20,7 +20,10 @@ HISTORY = "overrides.json"
 
 
 class Event(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True, tag_field="kind"):
-    """Decisions and downloads are numbered in one sequence. Format 1 kept no `who` or `when`."""
+    """Decisions and downloads are numbered in one sequence. Format 1 kept no `who` or `when`.
+
+    Decisions that were made in one step have one number, and are undone together.
+    """
 
     number: int = 0
     who: str | None = None
@@ -51,6 +54,45 @@ class SetScore(About, tag="override"):
 
     score: float | None = None
     function: str | None = None
+    # A whole score that was given while written questions counted includes them.
+    is_total: bool = False
+
+
+class Mark(About, tag="mark"):
+    """Of a written answer, whose digest is `answer`. With no score and no items it is unmarked."""
+
+    question: str = ""
+    answer: str = ""
+    score: float | None = None
+    items: list[int] = []
+    # The marking sheet that it was read from.
+    sheet: str | None = None
+
+
+class SetQuestion(Event, tag="question"):
+    question: str
+    points: float
+    from_full: bool = False
+
+
+class SetItem(Event, tag="item"):
+    """Adds or changes an item of a rubric. An empty text removes it."""
+
+    question: str
+    item: int
+    text: str
+    points: float
+
+
+class SetCredit(Event, tag="credit"):
+    """For everyone with a mistake. With no score and no comment, it removes an earlier one."""
+
+    function: str
+    labels: list[str]
+    score: float | None = None
+    # What finds the group again if a regrade labels it otherwise.
+    sentence: str = ""
+    digests: list[str] = []
 
 
 class Choose(About, tag="choose"):
@@ -85,7 +127,10 @@ class Undo(Event, tag="undo"):
     undoes: int
 
 
-Decision = SetScore | Choose | SetTime | Extend | Accept | Assign | Undo
+Decision = (
+    SetScore | Choose | SetTime | Extend | Accept | Assign | Undo
+    | Mark | SetQuestion | SetItem | SetCredit
+)  # fmt: skip
 E = TypeVar("E", bound=Event)
 
 

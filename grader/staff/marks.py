@@ -11,14 +11,27 @@ from grader.intake.download import HandIn
 from grader.intake.match import Matcher
 from grader.intake.roster import read_roster
 from grader.intake.times import lms_time
-from grader.staff import history
-from grader.staff.history import About, Choose, Decision, Event, Extend, SetScore, SetTime
+from grader.staff import credits, history
+from grader.staff.history import (
+    About,
+    Assign,
+    Choose,
+    Decision,
+    Download,
+    Event,
+    Extend,
+    Mark,
+    SetScore,
+    SetTime,
+)
 from grader.staff.owners import Owners, Student
 from grader.staff.policy import Policy, in_utc, read_policy
 from grader.staff.scoring import Scoring
 from grader.staff.store import State, Store
+from grader.staff.written import Questions
 
 A = TypeVar("A", bound=About)
+Settled = dict[str, tuple[Result, Attention | None]]
 Rules = tuple[Matcher | None, Policy | None]
 
 
@@ -43,15 +56,28 @@ class Marks:
     """A folder's class, as its downloads, its decisions, the roster and the policy now make it."""
 
     def __init__(
-        self, store: Store, decisions: list[Decision] | None = None, rules: Rules | None = None
+        self,
+        store: Store,
+        decisions: list[Decision] | None = None,
+        rules: Rules | None = None,
+        like: "Marks | None" = None,
     ) -> None:
+        """`like` has the same store and rules. What the decisions leave alone is taken from it."""
         self.store, self.state = store, store.state
         self.rules = self.roster, self.policy = rules or read_rules(self.state)
         path = store.folder / history.HISTORY
         self.decisions = history.read_history(path) if decisions is None else decisions
         self.events: list[Event] = [*store.downloads(), *self.decisions]
         events = history.in_force(self.events)
-        self.owners = Owners(store.hand_ins(), events, self.roster, self.state.teams, self.in_utc)
+        self._owning: list[Event] = [e for e in events if isinstance(e, Assign | Download)]
+        self.owners: Owners = (
+            like.owners
+            if like and like._owning == self._owning
+            else Owners(store.hand_ins(), events, self.roster, self.state.teams, self.in_utc)
+        )
+        # By the digest of the work, and by question.
+        self.answer_digests: dict[str | None, dict[str, str]] = like.answer_digests if like else {}
+        self.questions, self.credits = Questions(self, events), credits.standing(events)
         self.students = dict(sorted(self.owners.students.items()))
         self._aliases: dict[str, list[Student]] = defaultdict(list)
         for student in self.students.values():
@@ -90,7 +116,7 @@ class Marks:
                 called = [s for s in self._aliases.get(id, []) if self._has_digest(s, event.digest)]
                 student = called[0] if len(called) == 1 else student
             is_theirs = student is not None and event.attempt in student.attempts
-            follows_work = student is None or isinstance(event, SetScore | SetTime)
+            follows_work = student is None or isinstance(event, SetScore | SetTime | Mark)
             if not is_theirs and follows_work and len(authors) == len(event.students) == 1:
                 student = authors[0]
             if student:
@@ -145,11 +171,15 @@ class Marks:
         given = {e.function: e for e in self.decided[student.id] if isinstance(e, SetScore)}
         return {function: event for function, event in given.items() if event.score is not None}
 
-    def settle(self) -> Results:
+    def settle(self, known: Settled | None = None) -> Results:
+        """`known` has the students who need not be worked out again, and gets the others."""
+        known = {} if known is None else known
         state, current = self.state, self.store.current()
         everyone, attention = [], []
         for student in self.students.values():
-            result, entry = self.result(student, current)
+            if student.id not in known:
+                known[student.id] = self.result(student, current)
+            result, entry = known[student.id]
             everyone.append(result)
             attention += [entry] if entry else []
         for stray in {each.origin: each for each in self.owners.strays.values()}.values():
@@ -173,8 +203,10 @@ class Marks:
         """One student's result, and their one entry on the needs-attention list, if any."""
         scoring = Scoring(self, student)
         scoring.doubt_owner()
+        credits.apply_credits(scoring.result, self.credits)
         scoring.apply_overrides()
         scoring.apply_policy()
+        scoring.add_written()
         scoring.doubt_attempt(current)
         return scoring.result, scoring.entry()
 

@@ -48,6 +48,17 @@ def in_utc(time: datetime, policy: Policy | None) -> datetime:
     return time.replace(tzinfo=time.tzinfo or zone).astimezone(UTC)
 
 
+def read_time(text: str) -> datetime:
+    """As staff type one."""
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        time = datetime.min
+    if ":" not in text or not 1970 <= time.year < 9999:
+        raise UserError('Give a date and a time of day, such as "2025-03-15 08:30".')
+    return time
+
+
 def read_policy(path: Path) -> Policy:
     try:
         policy = read_toml(path, Policy)

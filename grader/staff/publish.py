@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from grader.core.errors import UserError
-from grader.core.record import Graded, Results
-from grader.output.pages import class_report, page_name, student_page
+from grader.core.record import Graded, Result, Results
+from grader.output.pages import class_report, has_page, page_name, student_page
 from grader.output.sheets import grades_csv, grades_xlsx
 from grader.output.summary import number
 from grader.staff.marks import Marks
@@ -77,49 +77,79 @@ def all_or_nothing() -> Iterator[Write]:
 
 
 def publish(
-    store: Store, marks: Marks | None = None, write: Write = write, only_changed: bool = False
+    store: Store,
+    marks: Marks | None = None,
+    write: Write = write,
+    only_changed: bool = False,
+    compare: bool = False,
+    results: Results | None = None,
 ) -> Outcome:
-    """With `only_changed`, a student whose result is as it was keeps their page untouched."""
-    folder, state = store.folder, store.state
-    results = (marks or Marks(store)).settle()
-    write_pages(store, results, write, only_changed)
+    """With `only_changed`, a student whose result is as it was keeps their page untouched.
+
+    The similarity page is written with `compare`, and kept up to date for as long as it is there.
+    """
+    folder, state, marks = store.folder, store.state, marks or Marks(store)
+    results = results or marks.settle()
+    write_pages(marks, results, write, only_changed)
     write(folder / "results.json", msgspec.json.format(msgspec.json.encode(results)) + b"\n")
     write(folder / "grades.csv", grades_csv(results))
-    write(folder / "report.html", class_report(results).encode())
+    if is_compared := compare or (folder / SIMILARITY).exists():
+        write_similarity(store, results, write, again=compare)
+    write(folder / "report.html", class_report(results, is_compared).encode())
     write(folder / "grades.xlsx", grades_xlsx(results))
     moved, students = {}, {result.student for result in results.submissions}
     for result in results.submissions:
         ids = (result.student, *(each for each in result.aliases if each not in students))
         before = [state.scores[each] for each in ids if each in state.scores]
-        if before and before[0] != result.score:
-            moved[result.student] = (before[0], result.score)
-    state.scores = {result.student: result.score for result in results.submissions}
+        if before and before[0] != posted(result):
+            moved[result.student] = (before[0], posted(result))
+    state.scores = {result.student: posted(result) for result in results.submissions}
     state.finished = True
     store.save()
     return Outcome(results, moved)
+
+
+def posted(result: Result) -> float | None:
+    """The total, or while there is none, the score of the code."""
+    return result.score if result.final.score is None else result.final.score
+
+
+def write_similarity(store: Store, results: Results, write: Write, again: bool) -> None:
+    # A team's work is compared once, so that its members are not paired.
+    handed_in = {each.attempt: each for each in results.submissions if each.functions}.values()
+    state, seen = store.state, [(each.student, each.name, each.digest) for each in handed_in]
+    checksum = zlib.crc32(msgspec.json.encode([state.key, seen]))
+    if again or state.compared != checksum:
+        from grader.output.similarity import similarity_report
+
+        everyone = [Graded(each, store.listing(each.digest)) for each in handed_in]
+        page = similarity_report(state.title, everyone, state.form.starter if state.form else "")
+        write(store.folder / SIMILARITY, page.encode())
+        state.compared = checksum
 
 
 def page_paths(folder: Path, results: Results) -> dict[str, Path]:
     return {
         result.student: folder / FEEDBACK / page_name(result.student)
         for result in results.submissions
-        if result.status != "no submission" or result.overrides
+        if has_page(result)
     }
 
 
-def write_pages(store: Store, results: Results, write: Write, only_changed: bool) -> None:
+def write_pages(marks: Marks, results: Results, write: Write, only_changed: bool) -> None:
     """The names are saved first, so that a page of ours can always be told from a user's file."""
+    store, state = marks.store, marks.state
     paths = page_paths(store.folder, results)
     names = [path.name for path in paths.values()]
-    for name in set(store.state.pages) - set(names):
+    for name in set(state.pages) - set(names):
         write(store.folder / FEEDBACK / name, None)
-    store.state.pages = names
+    state.pages = names
     store.save()
-    before, shown = store.state.shown if only_changed else {}, {}
+    state.shown = {name: state.shown.get(name, 0) if only_changed else 0 for name in names}
     for result in results.submissions:
         if path := paths.get(result.student):
-            shown[path.name] = zlib.crc32(msgspec.json.encode(result))
-            if before.get(path.name) != shown[path.name] or not path.exists():
-                page = student_page(results, Graded(result, store.listing(result.digest)))
-                write(path, page.encode())
-    store.state.shown = shown
+            checksum = zlib.crc32(msgspec.json.encode(result))
+            if state.shown[path.name] != checksum or not path.exists():
+                graded = Graded(result, store.listing(result.digest))
+                write(path, student_page(results, graded, marks.questions.marked(result)).encode())
+                state.shown[path.name] = checksum

@@ -67,14 +67,19 @@ def grade_changed(
     return len(wanted)
 
 
+def ungraded(marks: Marks) -> list[str | None]:
+    """The digests of the work that counts and has no result."""
+    graded = marks.store.current() | marks.store.failed()
+    digests = [marks.digest(student) for student in marks.students.values()]
+    return [digest for digest in digests if digest and digest not in graded]
+
+
 def grade_new(store: Store, marks: Marks) -> None:
     """After a decision: grade what now counts, if the folder's course is here and unchanged.
 
     Otherwise those students go on the needs-attention list until the next `grader grade`.
     """
-    graded = store.current() | store.failed()
-    digests = [marks.digest(student) for student in marks.students.values()]
-    digests = [digest for digest in digests if digest and digest not in graded]
+    digests = ungraded(marks)
     root = Path(store.state.course or "")
     if not (digests and store.state.course):
         return

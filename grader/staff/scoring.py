@@ -1,9 +1,9 @@
-"""From one student's stored result to the score that counts: overrides, then lateness."""
+"""From one student's stored result to the score that counts: overrides, lateness, written marks."""
 
 import hashlib
 from typing import TYPE_CHECKING
 
-from grader.core.record import Attention, Doubt, Override, Result
+from grader.core.record import Attention, Doubt, Override, Result, Total
 from grader.intake.search import is_named
 from grader.staff.history import Accept, SetScore
 from grader.staff.owners import Student
@@ -20,7 +20,8 @@ class Scoring:
         self.attempt = attempt = marks.counted(student)
         self.doubts: dict[Doubt, str] = {}
         self.holds: list[Doubt] = []
-        self.is_final = False
+        # The override of the whole score.
+        self.final: SetScore | None = None
         digest = marks.digest(student)
         stored = marks.store.result(digest) if digest else None
         self.result = result = stored or Result(
@@ -90,11 +91,13 @@ class Scoring:
         result = self.result
         for function, event in self.marks.overrides(self.student).items():
             assert event.score is not None
-            if cause := objection(event, result):
+            if cause := objection(event, result, self.marks.questions.points):
                 self.hold("bad override", cause)
                 continue
             if function is not None:
                 result.functions[function].score = event.score
+            else:
+                self.final = event
             stale = event.digest != result.digest
             result.overrides.append(
                 Override(
@@ -103,11 +106,11 @@ class Scoring:
             )
             if stale:
                 self.doubts["old override"] = "An override was given for another attempt."
-        if result.overrides and result.score is not None:
+        if (result.overrides or result.credits) and result.score is not None:
             result.score = round(sum(each.score for each in result.functions.values()), 6)
         for override in result.overrides:
             if override.function is None:
-                result.score, result.problem, self.is_final = override.score, None, True
+                result.score, result.problem = min(override.score, result.max_score), None
                 if result.status == "needs attention":
                     result.status = "graded"
                 # A score by hand settles all but whose work it is.
@@ -125,7 +128,7 @@ class Scoring:
             result.submitted = self.marks.in_utc(time)
         elif attempt.warning:
             self.doubts["warning"] = attempt.warning
-        if policy is None or result.score is None or self.is_final:
+        if policy is None or result.score is None or self.final:
             return
         if time and not is_current:
             cause = f"The time {time} was given for another attempt."
@@ -143,6 +146,31 @@ class Scoring:
             self.hold("no time", "Canvas marks it late, with no time.")
         elif attempt.late is None and not policy.undated_on_time:
             self.hold("no time", "The download does not say when it came.")
+
+    def add_written(self) -> None:
+        """There is no total while an answer is unmarked."""
+        result, questions, policy = self.result, self.marks.questions, self.marks.policy
+        if not questions.counted:
+            return
+        result.total = total = Total(None, round(result.max_score + questions.points, 6))
+        if result.attempt is None and result.score is None:
+            return
+        result.written = {each.id: questions.written(result, each) for each in questions.counted}
+        if self.final and self.final.is_total:
+            total.score, total.is_set = self.final.score, True
+            return
+        if changed := [id for id, each in result.written.items() if each.stale]:
+            self.doubts["old mark"] = (
+                f"An answer has changed since it was marked ({', '.join(changed)})."
+            )
+        scores = [each.score for each in result.written.values() if each.score is not None]
+        if result.score is None or len(scores) < len(result.written):
+            return
+        earned = result.score + result.penalty + sum(scores)
+        if policy and result.days_late:
+            penalty = policy.penalty(int(result.days_late), earned, total.max_score)
+            total.penalty = round(penalty - result.penalty, 6)
+        total.score = round(earned - result.penalty - total.penalty, 6)
 
     def doubt_attempt(self, current: set[str]) -> None:
         student, choice = self.student, self.marks.choice(self.student)
@@ -168,7 +196,9 @@ class Scoring:
         for event in self.marks.decided[student.id]:
             if isinstance(event, Accept) and event.digest == result.digest:
                 self.doubts = {
-                    k: c for k, c in self.doubts.items() if k in self.holds or k not in event.kinds
+                    k: c
+                    for k, c in self.doubts.items()
+                    if k in (*self.holds, "old mark") or k not in event.kinds
                 }
         if not self.doubts:
             return None
@@ -185,23 +215,30 @@ class Scoring:
 REMEDIES: dict[Doubt, str] = {
     "whose": "Say whose it is with `grader assign`.",
     "not on roster": "Say whose it is with `grader assign`.",
-    "unreadable": "Ask for it again, or score it with `grader override`.",
-    "no score": "See `grader choose --file`, or score it with `grader override`.",
+    "twin": "If so, join them with `grader assign`. If not, `grader dismiss` this.",
     "several": "Pick one with `grader choose`.",
     "team differs": "Pick one with `grader choose --team`.",
+    "passed over": "Pick the later one with `grader choose`, or `grader dismiss` this.",
+    "old choice": "Pick again with `grader choose`, or `grader dismiss` this.",
+    "unreadable": "Score it with `grader override`, or ask for the work again.",
+    "no score": "Score it with `grader override`, or `grader choose` other work of theirs.",
     "no time": "Give one with `grader time` or in the policy's [submitted], or set undated_on_time.",
     "old time": "Give this one's with `grader time`.",
     "old override": "Repeat the override to confirm it.",
+    "bad override": "Change or remove it with `grader override`.",
+    "old mark": "Mark it again in `grader review`.",
+    "warning": "Check it, and then `grader dismiss` this.",
 }
 
 
-def objection(decision: SetScore, result: Result) -> str | None:
-    """Why an override does not fit a result."""
+def objection(decision: SetScore, result: Result, written: float) -> str | None:
+    """Why an override does not fit a result. `written` is what the written questions are worth."""
     name = decision.function
     if name is not None and name not in result.functions:
         graded = ", ".join(result.functions) or "none, so only the whole score can be set"
         return f"There is no function {name} to override. Graded functions: {graded}."
     most = result.max_score if name is None else result.functions[name].max_score
+    most += written * decision.is_total
     if decision.score is not None and not 0 <= decision.score <= most:
         return f"An override of {decision.score:g} is not between 0 and {most:g}."
     return None

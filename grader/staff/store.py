@@ -17,11 +17,14 @@ from msgspec.json import decode, encode
 from grader.core.errors import UserError
 from grader.core.record import Check, Graded, Listing, Result
 from grader.intake.download import HandIn
+from grader.source.written import Form
 from grader.staff.history import Download, refuse_newer
 from grader.staff.upgrade import format_1_hand_ins
 
 FORMAT = 2
 STORE = "store.sqlite3"
+# Seconds to wait for the folder. The marking desk holds it for moments at a time.
+WAIT = 5
 TABLES = (
     "state (id INTEGER PRIMARY KEY, state BLOB)",
     "downloads (number INTEGER PRIMARY KEY, download BLOB)",
@@ -38,6 +41,8 @@ class State(Struct):
     confined: bool = True
     checks: list[Check] = []
     max_score: float = 0.0
+    # The written questions and the starter. A folder from the first release has none.
+    form: Form | None = None
     # The options that hold until they are given again or forgotten.
     roster: str | None = None
     policy: str | None = None
@@ -59,6 +64,7 @@ class State(Struct):
     scores: dict[str, float | None] = {}
     pages: list[str] = []
     shown: dict[str, int] = {}
+    compared: int = 0
     # By nbgrader course: the students whom the last export wrote there.
     exported: dict[str, list[str]] = {}
     # By student: the digest of the work that was last exported to nbgrader.
@@ -123,6 +129,11 @@ class Store:
         rows = self.db.execute("SELECT digest FROM results WHERE key = ?", [self.state.key])
         return {digest for (digest,) in rows}
 
+    def revision(self) -> tuple[int, ...]:
+        """Changes whenever a result or a download is stored."""
+        query = "SELECT max(rowid), (SELECT total(length(download)) FROM downloads) FROM results"
+        return tuple(self.db.execute(query).fetchone())
+
     def failed(self) -> set[str]:
         return {d for (d,) in self.db.execute("SELECT digest FROM results WHERE key IS NULL")}
 
@@ -141,7 +152,7 @@ def open_store(folder: Path) -> Iterator[Store]:
     path = folder / STORE
     try:
         with (
-            filelock.FileLock(folder / ".lock", timeout=0),
+            filelock.FileLock(folder / ".lock", timeout=WAIT, poll_interval=0.01),
             closing(sqlite3.connect(path, isolation_level=None)) as db,
         ):
             # Exclusive, so that the log needs no shared memory and works on a network drive.

@@ -57,7 +57,7 @@ def write_gradebook(
     if unknown := weights.keys() - names:
         raise UserError(f"No folder holds {min(unknown)}. They hold: {', '.join(names)}.")
     weights = term.weights | weights or {
-        results.assignment: max((each.max_score for each in results.submissions), default=0)
+        results.assignment: max((each.final.max_score for each in results.submissions), default=0)
         for results in graded
     }
     if lacking := [name for name in names if not 0 <= weights.get(name, -1) < math.inf]:
@@ -97,13 +97,13 @@ def gradebook_rows(
                 column.setdefault((likely.student,), "ungraded")
             for key in keys or [_key(result, roster is not None)]:
                 people.setdefault(key, (result.student, result.name))
-                if result.score is not None:
+                if result.final.score is not None:
                     is_second = isinstance(column.get(key), float)
-                    column[key] = "ungraded" if is_second else float(result.score)
+                    column[key] = "ungraded" if is_second else float(result.final.score)
                 elif result.status != "no submission" or result.student in waiting:
                     column[key] = "ungraded"
         columns.append(column)
-    most = [max((each.max_score for each in r.submissions), default=0) for r in graded]
+    most = [max((each.final.max_score for each in r.submissions), default=0) for r in graded]
     rows: list[list[Cell]] = [
         ["student", "name", *(each.assignment for each in graded), "total", "missing", "ungraded"]
     ]

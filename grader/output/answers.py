@@ -1,0 +1,25 @@
+"""A written answer as HTML, for the desk, the student's page and nbgrader's formgrader."""
+
+from markupsafe import Markup
+
+from grader.output.markdown import PICTURE, markdown
+from grader.output.text import printable
+from grader.source.written import Answer
+
+
+def answer_html(answer: Answer) -> Markup:
+    if not answer.pieces:
+        return Markup('<p class="soft">No answer was found.</p>')
+    guess = "Nothing is in the answer's own place. This is the other text in the file."
+    parts = [Markup('<p class="soft">{}</p>').format(guess)] if answer.is_guess else []
+    for piece in answer.pieces:
+        if piece.is_code:
+            parts.append(Markup("<pre>{}</pre>").format(printable(piece.text)))
+        else:
+            parts.append(markdown(piece.text, piece.pictures))
+        for kind, text in piece.outputs:
+            if kind == "text/plain":
+                parts.append(Markup('<pre class="output">{}</pre>').format(printable(text)))
+            elif PICTURE.fullmatch(address := f"data:{kind};base64,{text}"):
+                parts.append(Markup('<p><img src="{}" alt=""></p>').format(address))
+    return Markup("").join(parts)

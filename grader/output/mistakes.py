@@ -1,0 +1,86 @@
+"""The students who made the same mistake, or whose unexplained answers behave alike."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from grader.core.record import FunctionResult, Result, Results
+
+# Labels that only say how a mistake shows, and the label of one that lies in another function.
+SYMPTOMS = ("raises ", "fails when ")
+THROUGH_HELPER = "uses a failing helper"
+GAPS = {"missing", "not attempted", THROUGH_HELPER}
+
+
+@dataclass(frozen=True)
+class Group:
+    function: str
+    # Several labels where they have one sentence. An unexplained group has only its `behaviour`.
+    labels: list[str]
+    sentence: str
+    members: list[Result]
+    is_explained: bool
+
+    @property
+    def label(self) -> str:
+        return self.labels[0]
+
+    @property
+    def alone(self) -> list[Result]:
+        """Those who have no other mistake in the function."""
+        own = set(self.labels)
+        return [r for r in self.members if own.issuperset(labels(r.functions[self.function]))]
+
+
+def labels(function: FunctionResult) -> list[str]:
+    """One for each mistake. A symptom counts only where no cause is known."""
+    if function.status in ("missing", "not attempted"):
+        return []
+    causes = [label for label in function.causes if not label.startswith(SYMPTOMS)]
+    return causes or function.causes[:1] or list(filter(None, [function.behaviour]))
+
+
+def groups(results: Results) -> list[Group]:
+    """The largest first."""
+    found: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in results.submissions:
+        for name, function in result.functions.items():
+            for label in (
+                labels(function) if function.status != "correct" or function.causes else ()
+            ):
+                found[name, label].append(result)
+    merged: dict[tuple[str, str], Group] = {}
+    for (name, label), members in sorted(found.items(), key=lambda each: (-len(each[1]), each[0])):
+        own = [result.functions[name] for result in members]
+        if label == THROUGH_HELPER:
+            continue
+        if not own[0].causes:
+            failed = " ".join(failure.sentence for failure in own[0].failures[:1])
+            merged[name, label] = Group(name, [label], failed, members, False)
+            continue
+        sentence = _sentence(label, own)
+        group = merged.setdefault((name, sentence), Group(name, [], sentence, [], True))
+        group.labels.append(label)
+        known = {result.student for result in group.members}
+        group.members.extend(result for result in members if result.student not in known)
+    return sorted(merged.values(), key=lambda group: (-len(group.members), group.function))
+
+
+def _sentence(label: str, own: list[FunctionResult]) -> str:
+    """What most of them were told. Where each was told something else, the label says more."""
+    fewest = min(len(each.causes) for each in own)
+    told = Counter(each.diagnosis for each in own if len(each.causes) == fewest)
+    text, count = told.most_common(1)[0]
+    is_common = 2 * count > told.total() and all(
+        labels(f) == [label] for f in own if f.diagnosis == text
+    )
+    return text if text and is_common else f"{label[0].upper()}{label[1:]}."
+
+
+def unfinished(results: Results) -> dict[str, dict[str, list[Result]]]:
+    """By function: who did not attempt it, and who lost points on it through another function."""
+    found: dict[str, dict[str, list[Result]]] = {}
+    for result in results.submissions:
+        for name, function in result.functions.items():
+            for kind in {function.status, *function.causes} & GAPS:
+                found.setdefault(kind, {}).setdefault(name, []).append(result)
+    return found

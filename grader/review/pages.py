@@ -1,0 +1,111 @@
+"""The pages that show the class, its doubts, its mistakes, one student, and the history."""
+
+from zoneinfo import ZoneInfo
+
+from flask import Blueprint, g, redirect, request
+from flask.typing import ResponseReturnValue
+
+from grader.core.errors import UserError
+from grader.core.record import Graded
+from grader.output.pages import code_rows, line_marks, page_name, report_values, student_values
+from grader.review.render import page, student_link
+from grader.staff import decide
+from grader.staff.credits import credit_of
+from grader.staff.listings import steps
+from grader.staff.publish import SIMILARITY
+
+# How many entries of a long list are on one page.
+PAGE = 50
+
+routes = Blueprint("pages", __name__)
+
+
+def _start() -> int:
+    return max(request.args.get("start", 0, type=int), 0)
+
+
+@routes.get("/")
+@routes.get("/report.html")
+def overview() -> str:
+    with g.folder.opened() as view:
+        return page("report.html", view, **report_values(view.results, student_link, False))
+
+
+@routes.get("/attention")
+def attention() -> str:
+    with g.folder.opened() as view:
+        entries = view.results.needs_attention
+        start = _start() if _start() < len(entries) else 0
+        return page("attention.html", view, entries=entries, start=start, size=PAGE)
+
+
+@routes.get("/student")
+def student() -> str:
+    with g.folder.opened() as view:
+        marks, results = view.marks, view.results
+        one = decide.students(marks, request.args["id"])[0]
+        result, entry = view.known[one.id]
+        graded = Graded(result, marks.store.listing(result.digest))
+        values = student_values(results, graded, marks.questions.marked(result))
+        return page("submission.html", view, student=one, entry=entry, **values)
+
+
+@routes.get("/mistakes")
+def mistakes() -> str:
+    with g.folder.opened() as view:
+        decided = [(group, credit_of(group, view.marks.credits)) for group in view.groups]
+        used = {credit.number for _, credit in decided if credit}
+        unused = [each for each in view.marks.credits if each.number not in used]
+        return page("mistakes.html", view, decided=decided, unused=unused)
+
+
+@routes.get("/mistake")
+def mistake() -> str:
+    function, label = request.args["function"], request.args["label"]
+    with g.folder.opened() as view:
+        found = [each for each in view.groups if each.function == function and label in each.labels]
+        if not found:
+            raise UserError("Nobody has this mistake any more.")
+        group = found[0]
+        # Someone with no other mistake shows it most clearly.
+        alone = {each.student for each in group.alone}
+        members = sorted(group.members, key=lambda each: each.student not in alone)
+        ids = [each.student for each in members]
+        at = ids.index(id) if (id := request.args.get("student")) in ids else 0
+        listing = view.marks.store.listing(members[at].digest)
+        return page(
+            "mistake.html",
+            view,
+            group=group,
+            members=members,
+            alone=alone,
+            at=at,
+            listing=listing,
+            rows=code_rows(listing, line_marks({function: members[at].functions[function]})),
+            credit=credit_of(group, view.marks.credits),
+        )
+
+
+@routes.get("/history")
+def history() -> str:
+    with g.folder.opened() as view:
+        zone = ZoneInfo(view.marks.policy.time_zone) if view.marks.policy else None
+        newest = steps(view.marks)[::-1]
+        return page("history.html", view, steps=newest, start=_start(), size=PAGE, zone=zone)
+
+
+@routes.get(f"/{SIMILARITY}")
+def similarity() -> str:
+    """The folder's own page. Comparing takes a moment, so it waits to be asked for."""
+    if (path := g.folder.path / SIMILARITY).exists():
+        return str(path.read_text("utf-8"))
+    with g.folder.opened() as view:
+        return page("compare.html", view)
+
+
+@routes.get("/feedback/<name>")
+def feedback(name: str) -> ResponseReturnValue:
+    """Where the similarity page's links lead."""
+    with g.folder.opened() as view:
+        ids = [id for id in view.marks.students if page_name(id) == name]
+    return redirect("../" + (student_link(ids[0]) if ids else ""))

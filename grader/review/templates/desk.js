@@ -1,0 +1,85 @@
+const $ = (selector) => document.querySelector(selector);
+const form = $("#mark"), typing = "input:not([type=checkbox]), textarea, select";
+const entries = () => JSON.stringify([...new FormData(form)].filter(([name]) => name !== "seen"));
+// Saves go out one after another, since each has to name the version that the last one made.
+let saving = Promise.resolve(true), sent = form && entries(), pause;
+
+function save(again) {
+  clearTimeout(pause);
+  if (!form || (entries() === sent && !again)) return saving;
+  sent = entries();
+  const body = new URLSearchParams(new FormData(form));
+  $("#saved").textContent = "Saving…";
+  return saving = saving.then(async () => {
+    body.set("seen", form.seen.value);
+    const reply = await fetch("mark", { method: "POST", body, keepalive: true })
+      .then((response) => response.json(), () => ({ error: "The desk is closed, so this was not saved." }))
+      .catch(() => ({ error: "This could not be saved." }));
+    $("#messages").replaceChildren();
+    $("#saved").textContent = reply.error ? "Not saved" : "Saved";
+    if (reply.error) {
+      const note = Object.assign(document.createElement("p"), { className: "error", role: "alert" });
+      note.append(reply.error, " ", Object.assign(document.createElement("a"), { href: "", text: "Reload" }));
+      $("#messages").append(note);
+      return false;
+    }
+    form.seen.value = reply.seen;
+    $("#score").value = reply.score;
+    $("progress").value = $("#marked").textContent = reply.marked;
+    $("#written-count").textContent = reply.unmarked || "";
+    $("#undo").disabled = false;
+    $("#changed")?.remove();
+    return true;
+  });
+}
+
+// Nobody leaves an answer before its mark is saved, or before they have seen why it is not.
+async function leave(go) {
+  if (await save()) go();
+  saving = Promise.resolve(true);
+}
+
+if (form) {
+  form.addEventListener("change", ({ target }) => {
+    if (target.name === "item") form.score.value = "";
+    save();
+  });
+  form.comment.addEventListener("input", () => { clearTimeout(pause); pause = setTimeout(save, 2000); });
+  form.addEventListener("submit", (event) => event.preventDefault());
+  addEventListener("pagehide", () => save());
+  document.addEventListener("click", (event) => {
+    const target = event.target.closest("a[href], button");
+    if (!target || event.ctrlKey || event.metaKey || target.closest("#messages")) return;
+    if (target.dataset.score) form.score.value = target.dataset.score;
+    if (target.dataset.score || target.id === "keep") return save(target.id === "keep");
+    event.preventDefault();
+    leave(() => target.href ? location.assign(target.href) : target.form.requestSubmit(target));
+  });
+  $(".their-code .marked")?.scrollIntoView({ block: "nearest", container: "nearest" });
+  scrollTo(0, 0);
+}
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event, hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+  if (event.isComposing) return;
+  if (key === "Escape") return target.blur();
+  const isOnward = target === document.body || form?.contains(target) && !target.matches("button") && (hasModifier || !target.matches("textarea"));
+  const isShortcut = !hasModifier && !target.matches(typing);
+  const element = key === "Enter" ? isOnward && $("#next") : isShortcut && $(`[data-key="${CSS.escape(key)}"]`);
+  if (!element) return;
+  event.preventDefault();
+  if (element.matches(typing)) return element.focus(), element.matches("input") && element.select();
+  element.click();
+  if (element.parentNode.open) $("[placeholder='A new item']").focus();
+});
+
+$("[data-submit]").addEventListener("change", ({ target }) => leave(() => target.form.submit()));
+// A form returns to its page, which is then shown where it was.
+const place = JSON.parse(sessionStorage.place ?? "{}");
+if (place.page === location.href) {
+  for (const id of place.open) document.getElementById(id)?.setAttribute("open", "");
+  scrollTo(0, place.top);
+}
+delete sessionStorage.place;
+document.addEventListener("submit", () => sessionStorage.place = JSON.stringify(
+  { page: location.href, top: scrollY, open: [...document.querySelectorAll("details[id][open]")].map((each) => each.id) }));

@@ -1,0 +1,136 @@
+"""The page on which written answers are marked."""
+
+import io
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from flask import Blueprint, g, redirect, request, send_file, session
+from flask.typing import ResponseReturnValue
+from msgspec import structs
+
+from grader.core.record import Result
+from grader.output.pages import code_rows, line_marks
+from grader.review.folder import View
+from grader.review.render import link, page
+from grader.source.written import Answer
+from grader.staff import marking
+from grader.staff.marksheet import marking_sheet
+from grader.staff.written import Rubric, hand_ins_to_mark, key_of
+
+routes = Blueprint("written", __name__)
+
+
+def _queue(view: View) -> list[Result]:
+    """With names hidden, the order must not give them away."""
+    work = hand_ins_to_mark(view.results.submissions)
+    return sorted(work, key=key_of) if session.get("hide") else work
+
+
+def _score(result: Result, rubric: Rubric, view: View) -> float | None:
+    return (result.written.get(rubric.id) or view.marks.questions.written(result, rubric)).score
+
+
+def progress(view: View, rubric: Rubric) -> tuple[int, int]:
+    """How many answers are marked, and of how many."""
+    work = _queue(view)
+    return sum(_score(each, rubric, view) is not None for each in work), len(work)
+
+
+@routes.get("/written")
+def written() -> ResponseReturnValue:
+    """Without `work`, it goes on to the next unmarked answer that nobody else has open."""
+    with g.folder.opened() as view:
+        questions, work = view.marks.questions, _queue(view)
+        rubric = marking.rubric(view.marks, request.args.get("question") or _unfinished(view))
+        keys = list(map(key_of, work))
+        if request.args.get("work") in keys:
+            return _answer(view, rubric, work, keys.index(request.args["work"]))
+        start = keys.index(after) + 1 if (after := request.args.get("after")) in keys else 0
+        taken = g.folder.open_elsewhere(g.marker)
+        left = [key_of(r) for r in work[start:] + work[:start] if _score(r, rubric, view) is None]
+        if free := [key for key in left if f"{rubric.id} {key}" not in taken]:
+            g.folder.open_elsewhere(g.marker, f"{rubric.id} {free[0]}")
+            return redirect(link("written", question=rubric.id, work=free[0]))
+        return page(
+            "written.html",
+            view,
+            rubric=rubric,
+            rubrics=questions.rubrics,
+            progress=progress(view, rubric),
+            hide=session.get("hide"),
+            result=None,
+            first=[*left, *keys, None][0],
+        )
+
+
+def _unfinished(view: View) -> str | None:
+    rubrics = list(view.marks.questions.rubrics.values())
+    is_done = {each.id: len(set(progress(view, each))) == 1 for each in rubrics}
+    return min(is_done, key=is_done.__getitem__, default=None)
+
+
+def _answer(view: View, rubric: Rubric, work: list[Result], at: int) -> str:
+    marks, result, hide = view.marks, work[at], session.get("hide")
+    questions, mask = marks.questions, _masker(result) if hide else str
+    mark, is_current = questions.mark(result, rubric.id)
+
+    def answer(digest: str | None) -> Answer:
+        own = questions.answers(digest, result.file)[rubric.id]
+        pieces = [
+            replace(
+                piece,
+                text=mask(piece.text),
+                outputs=[(k, mask(v) if k == "text/plain" else v) for k, v in piece.outputs],
+            )
+            for piece in own.pieces
+        ]
+        return replace(own, pieces=pieces)
+
+    listing = marks.store.listing(result.digest)
+    listing = structs.replace(listing, lines=list(map(mask, listing.lines)))
+    name = f"{rubric.id} {key_of(result)}"
+    return page(
+        "written.html",
+        view,
+        rubric=rubric,
+        rubrics=questions.rubrics,
+        progress=progress(view, rubric),
+        hide=hide,
+        result=result,
+        at=at,
+        keys=[key_of(work[(at + step) % len(work)]) for step in (-1, 0, 1)],
+        answer=answer(result.digest),
+        earlier=answer(mark.digest) if mark and not is_current else None,
+        mark=mark,
+        score=_score(result, rubric, view),
+        version=marking.version(marks, result, rubric.id),
+        rows=code_rows(listing, line_marks(result.functions)),
+        is_open_elsewhere=name in g.folder.open_elsewhere(g.marker, name),
+        blanks=len(marking.blanks(marks, view.results, rubric.id)),
+    )
+
+
+def _masker(result: Result) -> Callable[[str], str]:
+    """Students write their name and number into their work, too."""
+    name = result.name or ""
+    words = {
+        result.student,
+        *result.aliases,
+        *result.ids.values(),
+        name,
+        *re.split(r"[\s,]+", name),
+    }
+    # A short number would also hide figures of the answer.
+    words = {word for word in words if len(word) > (4 if word.isdecimal() else 1)}
+    either = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
+    pattern = re.compile(rf"(?<![A-Za-z0-9])({either})(?![A-Za-z0-9])")
+    return lambda text: pattern.sub("▒▒▒", text)
+
+
+@routes.get("/sheet")
+def sheet() -> ResponseReturnValue:
+    with g.folder.opened() as view:
+        data = marking_sheet(view.marks, view.results, bool(session.get("hide")))
+        name = f"{view.results.assignment}-marking.xlsx"
+    return send_file(io.BytesIO(data), as_attachment=True, download_name=name)

@@ -1,0 +1,61 @@
+"""Decisions for everyone with one mistake. They are applied afresh, so later work gets them too."""
+
+from grader.core.record import Credit, FunctionResult, Result
+from grader.output.mistakes import Group, labels
+from grader.staff.history import Event, SetCredit
+
+
+def standing(events: list[Event]) -> list[SetCredit]:
+    """The last decision on each mistake, unless that took the earlier one back."""
+    found: list[SetCredit] = []
+    for event in events:
+        if isinstance(event, SetCredit):
+            found = [
+                each
+                for each in found
+                if each.function != event.function or not set(each.labels) & set(event.labels)
+            ]
+            found += [event] if event.score is not None or event.comment else []
+    return found
+
+
+def credit_of(group: Group, decisions: list[SetCredit]) -> SetCredit | None:
+    own = [each for each in decisions if each.function == group.function]
+    result = (group.alone or group.members)[0] if own else group.members[0]
+    return _decision(own, group.label, result.functions[group.function], result)
+
+
+def apply_credits(result: Result, decisions: list[SetCredit]) -> None:
+    """A function's score is set only if each of its mistakes has a credit. Their costs add up."""
+    for name, function in result.functions.items():
+        own = [each for each in decisions if each.function == name]
+        if not own:
+            continue
+        each_mistake = [_decision(own, label, function, result) for label in labels(function)]
+        found = list({each.number: each for each in each_mistake if each}.values())
+        if not found:
+            continue
+        checked, scores = function.score, [each.score for each in found if each.score is not None]
+        is_whole = all(each and each.score is not None for each in each_mistake)
+        if is_whole:
+            cost = sum(max(function.max_score - score, 0) for score in scores)
+            function.score = round(max(function.max_score - cost, 0), 6)
+            # Two credits leave no less than the checks gave, unless one of them alone does.
+            function.score = max(function.score, min(checked, *scores))
+        comment = " ".join(each.comment for each in found if each.comment)
+        score = function.score if is_whole else None
+        result.credits.append(Credit(name, comment, score, checked, bool(scores) and not is_whole))
+
+
+def _decision(
+    decisions: list[SetCredit], label: str, function: FunctionResult, result: Result
+) -> SetCredit | None:
+    """A regrade may relabel a mistake, so its sentence and the work that was seen count as well."""
+    named = [each for each in decisions if label in each.labels]
+    if not named and len(labels(function)) == 1:
+        named = [
+            each
+            for each in decisions
+            if each.sentence == function.diagnosis or result.digest in each.digests
+        ]
+    return named[-1] if named else None
