@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -245,6 +246,36 @@ def test_scores_go_back_into_the_instructors_own_gradebook(lesson, command, tmp_
     assert "&lt;b&gt;Mine" in shown and "(k + 1) ** 2" in shown and "classified" not in shown
 
 
+def test_a_test_cell_can_do_what_it_does_in_a_kernel(tmp_path):
+    right = {
+        "mean": "def mean(x): return sum(x) / len(x)",
+        "twice": "def once(): return 1\ndef twice(): return 2 * once()",
+        "draw": "def draw(): return np.random.rand()",
+        "copy": "def copy(path): open('copy.txt', 'w').write(open(path).read())",
+        "count": "def count():\n    global calls\n    calls += 1",
+    }
+    tests = {
+        # It never puts the function back, which must not reach the next student.
+        "mean": "del np.average\nassert mean([1, 3]) == 2",
+        "twice": "from unittest import mock\nwith mock.patch('__main__.once', lambda: 4):\n    assert twice() == 8",
+        "draw": "np.random.seed(1); x = draw()\nassert x == np.random.RandomState(1).rand()",
+        "copy": "import tempfile\nwith open(path := tempfile.mktemp(), 'w') as f: f.write('a')\ncopy(path)\nassert open('copy.txt').read() == 'a'",
+        "count": "calls = 0\ncount()\nassert calls == 1 and 'count' in dir()",
+    }
+    cells = [cell("import numpy as np\nfrom IPython.display import *")]
+    for name in right:
+        cells += [answer(name, right[name]), graded(f"test_{name}", 1, tests[name])]
+    wrong = {
+        "mean": "def mean(x): return np.average(x)",
+        "twice": "def twice(): return 2",
+        "count": "",
+    }
+    with Imported(tmp_path, "hw", save(tmp_path / "hw.ipynb", cells)) as made:
+        assert list(made.scores(made.notebook(**right | wrong)).values()) == [0, 0, 1, 1, 0]
+        assert list(made.scores(made.notebook(**right)).values()) == [1] * 5
+    assert np.average([1, 3]) == 2
+
+
 def test_the_instructors_file_stays_the_one_to_edit(tmp_path):
     cells = [answer("a", "a = 1"), graded("one", 1, "assert a == 1"), graded("two", 1, "assert a")]
     source = save(tmp_path / "hw.ipynb", cells)
@@ -391,6 +422,7 @@ def centre(x):
     "answers/units.py": "UNIT = 1",
     "answers/values.txt": "1\n3\n",
     "answers/test_model.py": """import numpy as np
+import numpy as np
 import pytest
 from model import Mean, centre
 

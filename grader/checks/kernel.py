@@ -3,14 +3,17 @@
 import ast
 import contextlib
 import marshal
+import tempfile
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import cast
+from unittest import mock
 
 from grader.checks import cell as cells
 from grader.checks.namespace import Namespace
+from grader.checks.patches import following_patches
 from grader.core.outline import CellTest, Outline, read_outline
 from grader.source.names import IMPORTS, bound_name
 from grader.source.notebook import Block, NotebookProgram, block, packages_of
@@ -117,6 +120,11 @@ class Kernel:
             trouble = f"raises {raised.kind}: {raised.text}".removesuffix(": ")
             self._troubles.append((cell, f"{trouble}."))
 
+    def _run_quietly(self, text: str) -> None:
+        """In the middle of a test, so the worker goes on reporting the student's lines."""
+        self._run(block(text).placed(self._program.filename, 0))
+        self._catch_up(is_running_cells=False)
+
     def _catch_up(self, is_running_cells: bool) -> None:
         """Between cells and tests, each side learns what the other changed in shared values."""
         if is_running_cells != self._is_running_cells:
@@ -169,7 +177,7 @@ class Kernel:
                 self._run(block(ast.unparse(node)))
         if self._filename != self._program.filename:
             # The worker reports lines of the file that it ran last.
-            self._run(block("pass").placed(self._program.filename, 0))
+            self._run_quietly("pass")
         self._catch_up(is_running_cells=False)
 
     def _judged(self, test: CellTest) -> Outcome:
@@ -177,7 +185,13 @@ class Kernel:
         outline, names = self._outline, self._names
         before = dict.copy(names) if outline.system == "otter" else None
         try:
-            ran = cells.run(cells.compiled(test.code, test.name, tuple(outline.borrowed)), names)
+            code = cells.compiled(test.code, test.name, tuple(outline.borrowed))
+            with (
+                following_patches(test.code, names, self._session.peer.ask, self._run_quietly),
+                # A test's temporary file has to be where student code can open it.
+                mock.patch.object(tempfile, "tempdir", self._session.channel.scratch),
+            ):
+                ran = cells.run(code, names)
             if test.output is not None:
                 cells.compare_output(ran, test.output, outline.numpy_1)
             return Outcome(None, cells.partial_credit(ran) if before is None else None)

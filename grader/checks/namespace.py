@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
+from grader.boundary.handles import Mirror, is_handle
+
 
 class _Builtins(dict[str, Any]):
     """A class's body skips the methods of its globals, and then looks here."""
@@ -31,17 +33,29 @@ class Namespace(dict[str, Any]):
         explain: Callable[[str], str],
     ):
         self._ask, self._shared, self._explain = ask, shared, explain
-        self._builtins = _Builtins(vars(builtins), display=print)
+        self._builtins = _Builtins(vars(builtins), display=print, isinstance=self._isinstance)
         self._builtins.look_up = self.__missing__
         self._shadowed = {name: self._builtins.pop(name, None) for name in shadowed}
+        self.before_lookup: Callable[[], None] | None = None
         # The names that tests have set since this was last emptied.
         self.written: set[str] = set()
         super().__init__(__name__="__main__", __doc__=None, __builtins__=self._builtins)
+
+    def _isinstance(self, value: Any, kinds: Any) -> bool:
+        """Only the worker can tell for a class of a library that it alone has loaded."""
+        if isinstance(kinds, tuple):
+            return any(self._isinstance(value, each) for each in kinds)
+        is_theirs = isinstance(kinds, Mirror) and is_handle(value)
+        return isinstance(value, kinds) or (
+            is_theirs and self._ask("__instancecheck__", kinds, value) is True
+        )
 
     def __missing__(self, name: str) -> Any:
         __tracebackhide__ = True
         if name in self._builtins:
             return self._builtins[name]
+        if self.before_lookup:
+            self.before_lookup()
         with contextlib.suppress(NameError):
             return self._ask("get", name)
         if name in self._shadowed:

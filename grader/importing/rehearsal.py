@@ -6,6 +6,7 @@ given helper, the statements that set such names are found here, and run again b
 
 import ast
 import builtins
+import linecache
 import symtable
 import sys
 import time
@@ -72,7 +73,7 @@ class Rehearsal:
 
     def run(self) -> Rehearsed:
         for number, cell in enumerate(self._master.cells, 1):
-            start, loaded = time.perf_counter(), len(sys.modules)
+            start, loaded = _now(), len(sys.modules)
             exec(f"{self._master.staff_prelude}\n{CLOSE_FIGURES}", self._names)
             for test in cell.tests:
                 self._found.tests[test.name] = self._test(test)
@@ -84,7 +85,7 @@ class Rehearsal:
                     self._found.errors.append(f"cell {cell.label or number}: {_described(error)}")
             # Libraries are loaded before grading starts.
             share = 1 if len(sys.modules) < loaded + 20 else 0.2
-            self.slowest = max(self.slowest, share * (time.perf_counter() - start))
+            self.slowest = max(self.slowest, share * (_now() - start))
         self._found.shared = sorted(self._shared)
         return self._found
 
@@ -93,12 +94,15 @@ class Rehearsal:
         if invalid:
             raise SyntaxError(f"line {invalid.line}: {invalid.reason}")
         shown = {ast.dump(node) for node in parse_cell(cell.released)[0]}
+        # Tests may read a function's source.
+        filename, lines = f"{id(cell)}/{CELL}", cell.solved.splitlines(keepends=True)
+        linecache.cache[filename] = (0, None, lines, filename)
         for node in body:
             before, text = dict(self._names), ast.unparse(node)
             used, bound = global_names(text)
             self._shared |= used
             try:
-                exec(compile(ast.Module([node], []), CELL, "exec"), self._names)
+                exec(compile(ast.Module([node], []), filename, "exec"), self._names)
             finally:
                 bound |= {n for n, value in self._names.items() if before.get(n, self) is not value}
                 # A value that a test made and this statement may have changed is the student's now.
@@ -170,6 +174,11 @@ class Rehearsal:
             except AssertionError:
                 cells.compare_output(ran, test.output, numpy_1=True)
                 self._found.numpy_1 = True
+
+
+def _now() -> float:
+    """Mostly processor time, so that a busy machine does not stretch the limits."""
+    return time.process_time() + time.perf_counter() / 10
 
 
 def global_names(code: str) -> tuple[set[str], set[str]]:
