@@ -3,11 +3,11 @@
 from typing import Any
 
 
-def check(assignment: str, *functions: str) -> None:
-    """In a notebook: show feedback on the functions as they are now defined."""
+def check(assignment: str, *functions: str, lang: str | None = None) -> None:
+    """In a notebook: show feedback on the functions as they are now defined, in "en" or "zh"."""
     from grader.practice.notebook import show_feedback
 
-    show_feedback(assignment, functions)
+    show_feedback(assignment, functions, lang)
 
 
 def inputs(assignment: str, function: str, case: str) -> list[Any]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.core.messages import msg
 from grader.practice.lab import Lab
 
 from ..course_data import TEACHER_DIM, make_teacher, teacher_target
@@ -30,50 +31,83 @@ def run(lab: Lab) -> dict[str, Any]:
     header = [
         "p",
         "p/n",
-        "train",
-        "test",
-        "median test",
-        "median norm",
-        "median smin",
-        "ridge test",
+        msg("train"),
+        msg("test"),
+        msg("median test"),
+        msg("median norm"),
+        msg("median smin"),
+        msg("ridge test"),
     ]
     lab.table(header, zip(ps, np.divide(ps, N), train, test, median, norm, smin, ridge))
 
     at = ps.index(N)
     best, peak = int(test[:at].argmin()), int(test.argmax())
     lab.observe(
-        f"Over {trials} trials with n = {N}, the best mean test error for p < n is "
-        f"{test[best]:.3f}, at p = {ps[best]}. The worst of all is {test[peak]:.4g}, at p = {ps[peak]}."
+        msg(
+            "Over {trials} trials with n = {N}, the best mean test error for p < n is {test:.3f}, at p = {ps}. The worst of all is {test2:.4g}, at p = {ps2}.",
+            trials=trials,
+            N=N,
+            test=test[best],
+            ps=ps[best],
+            test2=test[peak],
+            ps2=ps[peak],
+        )
     )
     lab.observe(
-        f"At p = n the median smallest singular value is {smin[at]:.2g} and the median norm is "
-        f"{norm[at]:.4g}. At p = {ps[-1]} they are {smin[-1]:.2g} and {norm[-1]:.3g}."
+        msg(
+            "At p = n the median smallest singular value is {smin:.2g} and the median norm is {norm:.4g}. At p = {ps} they are {smin2:.2g} and {norm2:.3g}.",
+            smin=smin[at],
+            norm=norm[at],
+            ps=ps[-1],
+            smin2=smin[-1],
+            norm2=norm[-1],
+        )
     )
+    verdict = msg("better than") if test[-1] < test[best] else msg("no better than")
     lab.observe(
-        f"For p > n the training error is at most {train[at + 1 :].max():.1g}. The test error goes "
-        f"from {test[at + 1]:.3f} at p = {ps[at + 1]} to {test[-1]:.3f} at p = {ps[-1]}, which is "
-        f"{'better' if test[-1] < test[best] else 'no better'} than the best for p < n."
+        msg(
+            "For p > n the training error is at most {max:.1g}. The test error goes from {test:.3f} at p = {ps} to {test2:.3f} at p = {ps2}, which is {verdict} the best for p < n.",
+            max=train[at + 1 :].max(),
+            test=test[at + 1],
+            ps=ps[at + 1],
+            test2=test[-1],
+            ps2=ps[-1],
+            verdict=verdict,
+        )
     )
+    verdict = msg("worse than") if ridge[-1] > test[-1] else msg("no worse than")
     lab.observe(
-        f"Ridge with λ = {LAM} gives {ridge[at]:.3f} at p = n. At p = {ps[-1]} it gives "
-        f"{ridge[-1]:.3f}, which is {'worse' if ridge[-1] > test[-1] else 'no worse'} than no penalty."
+        msg(
+            "Ridge with λ = {lam} gives {ridge:.3f} at p = n. At p = {ps} it gives {ridge2:.3f}, which is {verdict} no penalty.",
+            lam=LAM,
+            ridge=ridge[at],
+            ps=ps[-1],
+            ridge2=ridge[-1],
+            verdict=verdict,
+        )
     )
 
     errors, cause = lab.axes(2)
-    errors.loglog(ps, test, "o-", label="minimum norm")
-    errors.axhline(test[best], color="C0", linestyle=":", label="best for p < n")
-    errors.loglog(ps, ridge, "s-", markersize=4, label=f"ridge, λ = {LAM}")
-    errors.set(title="Double descent", ylabel="mean test error")
+    errors.loglog(ps, test, "o-", label=msg("minimum norm"))
+    errors.axhline(test[best], color="C0", linestyle=":", label=msg("best for p < n"))
+    errors.loglog(ps, ridge, "s-", markersize=4, label=msg("ridge, λ = {lam}", lam=LAM))
+    errors.set(title=msg("Double descent"), ylabel=msg("mean test error"))
     # The peak is cut off, or it would flatten both descents.
     if test[peak] > (top := 10 * test[best]):
         errors.set(ylim=(0.7 * min(test.min(), ridge.min()), top))
-        errors.text(0.85 * ps[peak], 0.8 * top, f"up to {test[peak]:,.0f}", color="C0", ha="right")
-    cause.loglog(ps, norm, "o-", color="C2", label="norm of θ")
-    cause.loglog(ps, smin, "s-", color="C3", markersize=4, label="smallest singular value")
-    cause.set(title="Behind the peak", ylabel="median over trials")
+        errors.text(
+            0.85 * ps[peak],
+            0.8 * top,
+            msg("up to {test:,.0f}", test=test[peak]),
+            color="C0",
+            ha="right",
+        )
+    cause.loglog(ps, norm, "o-", color="C2", label=msg("norm of θ"))
+    cause.loglog(ps, smin, "s-", color="C3", markersize=4, label=msg("smallest singular value"))
+    cause.set(title=msg("Behind the peak"), ylabel=msg("median over trials"))
     for panel in (errors, cause):
         panel.axvline(N, color="grey", linestyle="--", linewidth=1, label="p = n", zorder=1)
-        panel.set(xlabel="number of features p")
+        panel.set(xlabel=msg("number of features p"))
     errors.legend(loc="upper right")
     cause.legend(loc="lower right", fontsize="small")
     return {"ps": ps, "train": train, "test": test, "norm": norm, "smin": smin, "ridge": ridge}

@@ -1,6 +1,7 @@
 import numpy as np
 
 from grader.checks import assert_close, check, rule_out
+from grader.core.messages import msg
 
 from .._asserts import assert_no_fixed_constant, assert_nothing_cut_off, weak_problem
 
@@ -16,7 +17,11 @@ def is_near(got, want, tolerance=1e-6):
 def assert_exact(got, want, what, causes):
     rule_out(
         is_near(got, want, 3e-3) and not is_near(got, want),
-        f"Close but not exact: {what} is slightly off, as happens with {causes}.",
+        msg(
+            "Close but not exact: {what} is slightly off, as happens with {causes}.",
+            what=msg(what),
+            causes=msg(causes),
+        ),
     )
     assert_close(got, want, what)
 
@@ -56,9 +61,13 @@ def assert_limit(student, case):
 
 def assert_in_row_space(vector, F, what):
     """The rows of F are independent, so a vector from their span makes them dependent."""
-    assert 0 < length(vector) < np.inf, f"Expected {what} to be finite and not zero."
+    assert 0 < length(vector) < np.inf, msg(
+        "Expected {what} to be finite and not zero.", what=msg(what)
+    )
     stacked = np.vstack([F / length(F), vector / length(vector)])
-    assert np.linalg.norm(stacked, -2) < 1e-6, f"Part of {what} lies in the null space of F."
+    assert np.linalg.norm(stacked, -2) < 1e-6, msg(
+        "Part of {what} lies in the null space of F.", what=msg(what)
+    )
 
 
 @check("gd_least_squares", 1.5, on="early_from_zero")
@@ -116,7 +125,9 @@ def test_loss_falls(student, case):
     F, y, theta0, steps = case.args
     before = student.gd_least_squares(F, y, theta0, steps - 1) if steps > 1 else theta0
     after = student(case)[0]
-    assert length(F @ after - y) < length(F @ before - y), f"Step {steps} does not lower the loss."
+    assert length(F @ after - y) < length(F @ before - y), msg(
+        "Step {steps} does not lower the loss.", steps=steps
+    )
 
 
 @check("gd_least_squares", 0.5, on="successive", identity=True)
@@ -126,9 +137,11 @@ def test_steps_add_up(student, case):
     if steps > 1:
         got, _ = student(case)
         partway = student.gd_least_squares(F, y, theta0, 1)
-        assert not np.allclose(partway, got), f"θ is the same after 1 step as after {steps}."
+        assert not np.allclose(partway, got), msg(
+            "θ is the same after 1 step as after {steps}.", steps=steps
+        )
         resumed = student.gd_least_squares(F, y, partway, steps - 1)
-        assert_close(resumed, got, f"θ after 1 step and then {steps - 1} more")
+        assert_close(resumed, got, msg("θ after 1 step and then {steps} more", steps=steps - 1))
 
 
 @check("null_component", 1.5, on="wide")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.core.messages import msg
 from grader.practice.lab import Lab
 
 from ..course_data import TEACHER_DIM, make_teacher, teacher_target
@@ -57,51 +58,80 @@ def run(lab: Lab) -> dict[str, Any]:
     shares = {each: gd_filter(s, each) for each in (10, 100, 1000, steps)}
 
     columns = {
-        "null part": "null",
-        "its drift": "drift",
-        "train": "train",
-        "test": "test",
-        "test at limit": "limit_test",
-        "‖limit‖": "limit_norm",
+        msg("null part"): "null",
+        msg("its drift"): "drift",
+        msg("train"): "train",
+        msg("test"): "test",
+        msg("test at limit"): "limit_test",
+        msg("‖limit‖"): "limit_norm",
     }
-    lab.table(["scale", *columns], zip(SCALES, *(found[key] for key in columns.values())))
+    lab.table([msg("scale"), *columns], zip(SCALES, *(found[key] for key in columns.values())))
     lab.observe(
-        f"With n = {N} and p = {P}, {steps:,} steps move the null-space part by at most "
-        f"{found['drift'].max():.0e}. Its length is up to {found['null'].max():.1f}."
+        msg(
+            "With n = {N} and p = {P}, {steps:,} steps move the null-space part by at most {max:.0e}. Its length is up to {max2:.1f}.",
+            N=N,
+            P=P,
+            steps=steps,
+            max=found["drift"].max(),
+            max2=found["null"].max(),
+        )
     )
     limits = found["limit_test"]
     lab.observe(
-        f"The largest training error of the four limits is {found['limit_train'].max():.0e}. Their "
-        f"test errors run from {limits[0]:.4f}, starting at 0, to {limits[-1]:.4f} at scale {SCALES[-1]}."
+        msg(
+            "The largest training error of the four limits is {max:.0e}. Their test errors run from {limits:.4f}, starting at 0, to {limits2:.4f} at scale {scales}.",
+            max=found["limit_train"].max(),
+            limits=limits[0],
+            limits2=limits[-1],
+            scales=SCALES[-1],
+        )
     )
     from_zero = found["path"][0, :, 1]
     best = int(np.argmin(from_zero))
-    verdict = "helps" if from_zero[best] < limits[0] else "does not help"
+    verdict = msg("helps") if from_zero[best] < limits[0] else msg("does not help")
     lab.observe(
-        f"Stopping early {verdict}: from 0, the best test error seen is {from_zero[best]:.4f}, after "
-        f"{checkpoints[best]:,} steps, against {limits[0]:.4f} at the limit."
+        msg(
+            "Stopping early {verdict}: from 0, the best test error seen is {from_zero:.4f}, after {checkpoints:,} steps, against {limits:.4f} at the limit.",
+            verdict=verdict,
+            from_zero=from_zero[best],
+            checkpoints=checkpoints[best],
+            limits=limits[0],
+        )
     )
     lab.observe(
-        f"The singular values run from {s[0]:.2f} to {s[-1]:.4f}. After {steps:,} steps, "
-        f"{shares[steps][-1]:.0%} has been fitted along the smallest."
+        msg(
+            "The singular values run from {s:.2f} to {s2:.4f}. After {steps:,} steps, {shares:.0%} has been fitted along the smallest.",
+            s=s[0],
+            s2=s[-1],
+            steps=steps,
+            shares=shares[steps][-1],
+        )
     )
 
     training, testing, fitted = lab.axes(3)
     for colour, (scale, path, limit) in enumerate(zip(SCALES, found["path"], limits)):
         # The first two starts all but coincide, so the one underneath is drawn wider.
         style = {"color": f"C{colour}", "lw": 1.5 if scale else 4}
-        training.loglog(checkpoints, path[:, 0], label=f"start at scale {scale}", **style)
+        training.loglog(
+            checkpoints, path[:, 0], label=msg("start at scale {scale}", scale=scale), **style
+        )
         testing.semilogx(checkpoints[2:], path[2:, 1], **style)
         testing.axhline(limit, color=f"C{colour}", linestyle="--", lw=1 if scale else 2.5)
-    testing.plot([], [], "k--", lw=1, label="limits")
-    training.set(title="Every start fits the data", xlabel="steps", ylabel="training error")
-    testing.set(title="The start decides the test error", xlabel="steps", ylabel="test error")
+    testing.plot([], [], "k--", lw=1, label=msg("limits"))
+    training.set(
+        title=msg("Every start fits the data"), xlabel=msg("steps"), ylabel=msg("training error")
+    )
+    testing.set(
+        title=msg("The start decides the test error"), xlabel=msg("steps"), ylabel=msg("test error")
+    )
     for (count, share), shade in zip(shares.items(), ("0.75", "0.55", "0.3", "0")):
-        fitted.semilogx(s, share, ".-", color=shade, lw=1, label=f"{count:,} steps")
+        fitted.semilogx(
+            s, share, ".-", color=shade, lw=1, label=msg("{count:,} steps", count=count)
+        )
     fitted.set(
-        title="Large singular values are fitted first",
-        xlabel="singular value",
-        ylabel="share fitted",
+        title=msg("Large singular values are fitted first"),
+        xlabel=msg("singular value"),
+        ylabel=msg("share fitted"),
     )
     for panel in (training, testing, fitted):
         panel.legend(loc="upper right" if panel is training else "lower right")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.core.messages import join, msg
 from grader.practice.lab import Lab
 
 N, SIGMA = 100, 1.0
@@ -37,49 +38,73 @@ def run(lab: Lab) -> dict[str, Any]:
     gains = dict(zip(GAIN_PS, lab.map(spectra, GAIN_PS)))
     shares = {p: float(np.median(each[:, -1] / each.sum(axis=1))) for p, each in gains.items()}
 
-    header = ["p", "mean ‖θ‖²", "formula", "median smin", "estimate"]
+    header = ["p", msg("mean ‖θ‖²"), msg("formula"), msg("median smin"), msg("estimate")]
     lab.table(header, zip(PS, means, formula, smins, estimates))
     ps, peak = np.array(PS), int(np.argmax(means))
     errors, distance = np.abs(means / formula - 1), np.abs(ps - N)
     lab.observe(
-        f"With n = {N} and {batches * BATCH} trials for each p, the mean of ‖θ‖² peaks at "
-        f"p = {PS[peak]} with {means[peak]:.3g}. It is {means[0]:.3g} at p = {PS[0]}, and "
-        f"{means[-1]:.3g} at p = {PS[-1]}."
+        msg(
+            "With n = {N} and {batches} trials for each p, the mean of ‖θ‖² peaks at p = {ps} with {means:.3g}. It is {means2:.3g} at p = {ps2}, and {means3:.3g} at p = {ps3}.",
+            N=N,
+            batches=batches * BATCH,
+            ps=PS[peak],
+            means=means[peak],
+            means2=means[0],
+            ps2=PS[0],
+            means3=means[-1],
+            ps3=PS[-1],
+        )
     )
     lab.observe(
-        f"The simulation is within {errors[distance >= 20].max():.0%} of the formula wherever p is "
-        f"20 or more from n. Nearer to n it is off by up to {errors[distance < 20].max():.0%}."
+        msg(
+            "The simulation is within {max:.0%} of the formula wherever p is 20 or more from n. Nearer to n it is off by up to {max2:.0%}.",
+            max=errors[distance >= 20].max(),
+            max2=errors[distance < 20].max(),
+        )
     )
     lowest = int(np.argmin(smins))
     lab.observe(
-        f"The median smallest singular value is least at p = {PS[lowest]}: {smins[lowest]:.2f}, "
-        f"against an estimate of {estimates[lowest]:.2f}. At p = {PS[-1]} it is {smins[-1]:.1f}, "
-        f"against {estimates[-1]:.1f}."
+        msg(
+            "The median smallest singular value is least at p = {ps}: {smins:.2f}, against an estimate of {estimates:.2f}. At p = {ps2} it is {smins2:.1f}, against {estimates2:.1f}.",
+            ps=PS[lowest],
+            smins=smins[lowest],
+            estimates=estimates[lowest],
+            ps2=PS[-1],
+            smins2=smins[-1],
+            estimates2=estimates[-1],
+        )
     )
-    listed = ", ".join(f"{share:.0%} at p = {p}" for p, share in shares.items())
-    lab.observe(f"The weakest direction alone typically holds this much of ‖θ‖²: {listed}.")
+    listed = join(
+        ", ", (msg("{share:.0%} at p = {p}", share=share, p=p) for p, share in shares.items())
+    )
+    lab.observe(
+        msg(
+            "The weakest direction alone typically holds this much of ‖θ‖²: {listed}.",
+            listed=listed,
+        )
+    )
 
     blow_up, smallest, directions = lab.axes(3)
     for panel, exact, measured, name, statistic in (
-        (blow_up, formula, means, "formula", "mean"),
-        (smallest, estimates, smins, "estimate", "median"),
+        (blow_up, formula, means, msg("formula"), msg("your mean")),
+        (smallest, estimates, smins, msg("estimate"), msg("your median")),
     ):
         panel.loglog(ps[ps < N], exact[ps < N], "k-", lw=1, label=name)
         panel.loglog(ps[ps > N], exact[ps > N], "k-", lw=1)
-        panel.loglog(ps, measured, "o", label=f"your {statistic}")
+        panel.loglog(ps, measured, "o", label=statistic)
         panel.axvline(N, color="C3", linestyle=":", label="p = n")
-        panel.set_xlabel("features p")
-    blow_up.set(title="Noise blows up near p = n", ylabel="‖θ‖²")
+        panel.set_xlabel(msg("features p"))
+    blow_up.set(title=msg("Noise blows up near p = n"), ylabel="‖θ‖²")
     blow_up.legend(loc="upper right")
-    smallest.set(title="as a singular value nears 0", ylabel="smallest singular value")
+    smallest.set(title=msg("as a singular value nears 0"), ylabel=msg("smallest singular value"))
     smallest.legend(loc="lower right")
     for p, each in gains.items():
         held = np.median(each[:, ::-1].cumsum(axis=1) / each.sum(axis=1, keepdims=True), axis=0)
         directions.semilogx(np.arange(1, len(held) + 1), held, ".-", lw=1, label=f"p = {p}")
     directions.set(
-        title="and its direction takes over",
-        xlabel="weakest directions counted",
-        ylabel="their share of ‖θ‖² (median)",
+        title=msg("and its direction takes over"),
+        xlabel=msg("weakest directions counted"),
+        ylabel=msg("their share of ‖θ‖² (median)"),
     )
     directions.legend()
     return {

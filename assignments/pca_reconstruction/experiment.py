@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.core.messages import msg
 from grader.practice.lab import Lab
 
 from ..course_data import make_lowrank
@@ -32,36 +33,58 @@ def run(lab: Lab) -> dict[str, Any]:
     captured = np.cumsum([0, *transform(X, model, 10).var(axis=0)])
     best, untouched = int(choose(X_test, clean, model)), error(clean, X_test)
 
-    header = ["k", "train error", "discarded", "captured + error", "test error", "against clean"]
+    header = [
+        "k",
+        msg("train error"),
+        msg("discarded"),
+        msg("captured + error"),
+        msg("test error"),
+        msg("against clean"),
+    ]
     columns = np.round([train, discarded, captured + train, test, denoised], 10)
     lab.table(header, zip(ks, *columns))
     lab.observe(
-        "The training error and the sum of the discarded eigenvalues differ by at most "
-        f"{np.abs(train - discarded).max():.0e}. Captured variance plus error is within "
-        f"{np.abs(captured + train - discarded[0]).max():.0e} of the total, {discarded[0]:.3f}."
+        msg(
+            "The training error and the sum of the discarded eigenvalues differ by at most {max:.0e}. Captured variance plus error is within {max2:.0e} of the total, {discarded:.3f}.",
+            max=np.abs(train - discarded).max(),
+            max2=np.abs(captured + train - discarded[0]).max(),
+            discarded=discarded[0],
+        )
     )
     lab.observe(
-        f"The test error falls at {np.sum(np.diff(test) < 0)} of the 10 steps and is least at "
-        f"k = {test.argmin()}, though the true rank is 3."
+        msg(
+            "The test error falls at {sum} of the 10 steps and is least at k = {argmin}, though the true rank is 3.",
+            sum=np.sum(np.diff(test) < 0),
+            argmin=test.argmin(),
+        )
     )
     lab.observe(
-        f"Against the clean signal the best k is {best}, with an error of {denoised[best]:.3f}. "
-        f"The noisy samples themselves have an error of {untouched:.3f}."
+        msg(
+            "Against the clean signal the best k is {best}, with an error of {denoised:.3f}. The noisy samples themselves have an error of {untouched:.3f}.",
+            best=best,
+            denoised=denoised[best],
+            untouched=untouched,
+        )
     )
 
     noisy, signal = lab.axes(2)
-    noisy.plot(ks, train, "o-", label="training error")
-    noisy.plot(ks, discarded, "k_", markersize=16, label="sum of discarded eigenvalues")
-    noisy.plot(ks, test, "x--", label="test error")
-    noisy.set(title="Error against the noisy data")
-    signal.plot(ks, denoised, "o-", color="C2", label="reconstruction of the test set")
-    signal.axhline(untouched, color="gray", linestyle=":", label=f"no denoising: {untouched:.3f}")
-    label = f"best k = {best}: {denoised[best]:.3f}"
+    noisy.plot(ks, train, "o-", label=msg("training error"))
+    noisy.plot(ks, discarded, "k_", markersize=16, label=msg("sum of discarded eigenvalues"))
+    noisy.plot(ks, test, "x--", label=msg("test error"))
+    noisy.set(title=msg("Error against the noisy data"))
+    signal.plot(ks, denoised, "o-", color="C2", label=msg("reconstruction of the test set"))
+    signal.axhline(
+        untouched,
+        color="gray",
+        linestyle=":",
+        label=msg("no denoising: {untouched:.3f}", untouched=untouched),
+    )
+    label = msg("best k = {best}: {denoised:.3f}", best=best, denoised=denoised[best])
     signal.plot(best, denoised[best], "*", color="C3", markersize=15, label=label)
-    signal.set(title="Error against the clean signal")
+    signal.set(title=msg("Error against the clean signal"))
     signal.sharey(noisy)
     for panel in (noisy, signal):
-        panel.set(xlabel="components kept, k", ylabel="mean squared distance", xticks=ks)
+        panel.set(xlabel=msg("components kept, k"), ylabel=msg("mean squared distance"), xticks=ks)
         panel.legend()
     return {
         "train": train,

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.core.messages import join, msg
 from grader.practice.lab import Lab
 
 from ..course_data import make_lowrank
@@ -23,28 +24,49 @@ def run(lab: Lab) -> dict[str, Any]:
     cosine = lab.function("min_principal_cosine")(model["components"][:3].T, Lam)
 
     ranks, theory = np.arange(1, 11), np.pad(SIGNAL**2, (0, 7)) + NOISE**2
-    header = ["j", "eigenvalue", "theory", "share", "cumulative"]
+    header = ["j", msg("eigenvalue"), msg("theory"), msg("share"), msg("cumulative")]
     lab.table(header, zip(ranks, eigvals, theory, shares, shares.cumsum()))
     lab.observe(
-        f"After the first three, the eigenvalues run from {eigvals[3]:.3f} to {eigvals[-1]:.3f}. "
-        f"The noise variance is {NOISE**2}, and these seven hold {shares[3:].sum():.0%} of the total."
+        msg(
+            "After the first three, the eigenvalues run from {eigvals:.3f} to {eigvals2:.3f}. The noise variance is {noise}, and these seven hold {sum:.0%} of the total.",
+            eigvals=eigvals[3],
+            eigvals2=eigvals[-1],
+            noise=NOISE**2,
+            sum=shares[3:].sum(),
+        )
     )
-    choices = ", ".join(f"{each:.0%} keeps {k}" for each, k in zip(THRESHOLDS, ks))
-    lab.observe(f"The true rank is 3. By threshold, {choices}. The largest gap keeps {gap}.")
+    choices = join(
+        ", ", (msg("{each:.0%} keeps {k}", each=each, k=k) for each, k in zip(THRESHOLDS, ks))
+    )
     lab.observe(
-        f"The top three components and the true factors have a smallest cosine of {cosine:.4f}, "
-        "where 1 means the same subspace."
+        msg(
+            "The true rank is 3. By threshold, {choices}. The largest gap keeps {gap}.",
+            choices=choices,
+            gap=gap,
+        )
+    )
+    lab.observe(
+        msg(
+            "The top three components and the true factors have a smallest cosine of {cosine:.4f}, where 1 means the same subspace.",
+            cosine=cosine,
+        )
     )
 
     scree, cumulative = lab.axes(2)
-    scree.semilogy(ranks, eigvals, "o-", label="your eigenvalues")
-    scree.semilogy(ranks, theory, "k_", markersize=16, label="theory")
-    scree.axvline(gap + 0.5, color="C1", linestyle="--", label=f"largest gap: k = {gap}")
-    scree.set(title="Scree plot", xlabel="component", ylabel="variance", xticks=ranks)
+    scree.semilogy(ranks, eigvals, "o-", label=msg("your eigenvalues"))
+    scree.semilogy(ranks, theory, "k_", markersize=16, label=msg("theory"))
+    scree.axvline(
+        gap + 0.5, color="C1", linestyle="--", label=msg("largest gap: k = {gap}", gap=gap)
+    )
+    scree.set(
+        title=msg("Scree plot"), xlabel=msg("component"), ylabel=msg("variance"), xticks=ranks
+    )
     scree.legend()
     cumulative.plot(ranks, shares.cumsum(), "o-")
     for colour, (each, k) in enumerate(zip(THRESHOLDS, ks), 1):
         cumulative.axhline(each, color=f"C{colour}", linestyle=":", label=f"{each:.0%}: k = {k}")
-    cumulative.set(title="Variance explained", xlabel="k", ylabel="cumulative share", xticks=ranks)
+    cumulative.set(
+        title=msg("Variance explained"), xlabel="k", ylabel=msg("cumulative share"), xticks=ranks
+    )
     cumulative.legend(loc="lower right")
     return {"eigvals": eigvals, "ks": ks, "gap": gap, "cosine": cosine}

@@ -4,12 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from grader.core.messages import msg
 from grader.practice.lab import Lab
 
 from ..course_data import make_lowrank
 
-PLAIN, HUGE, TINY = "informative only", "one huge junk feature", "five tiny junk features"
-MODES = {"raw": False, "standardised": True}
+PLAIN, HUGE, TINY = (
+    msg("informative only"),
+    msg("one huge junk feature"),
+    msg("five tiny junk features"),
+)
+MODES = {msg("raw"): False, msg("standardised"): True}
 KEYS = ("mean", "scale", "components", "eigvals")
 
 
@@ -39,24 +44,43 @@ def run(lab: Lab) -> dict[str, Any]:
 
     def effect(name: str) -> str:
         before, after = r2[name, "raw"], r2[name, "standardised"]
-        verb = "raises" if after.mean() > before.mean() else "lowers"
-        return (
-            f"standardising {verb} R² from {before[0]:.3f} and {before[1]:.3f} "
-            f"to {after[0]:.3f} and {after[1]:.3f}"
+        verb = msg("raises") if after.mean() > before.mean() else msg("lowers")
+        return msg(
+            "standardising {verb} R² from {before:.3f} and {before2:.3f} to {after:.3f} and {after2:.3f}",
+            verb=verb,
+            before=before[0],
+            before2=before[1],
+            after=after[0],
+            after2=after[1],
         )
 
-    header = ["data", "columns", "share of PC1", "top feature of PC1", "R² of z1", "R² of z2"]
+    header = [
+        msg("data"),
+        msg("columns"),
+        msg("share of PC1"),
+        msg("top feature of PC1"),
+        msg("R² of z1"),
+        msg("R² of z2"),
+    ]
     lab.table(header, ((*each, share[each], top[each], *r2[each]) for each in r2))
     lab.observe(
-        f"With {HUGE} (feature 5), the raw first component holds {share[HUGE, 'raw']:.1%} of the "
-        f"variance and is led by feature {top[HUGE, 'raw']}. Here {effect(HUGE)}."
+        msg(
+            "With {huge} (feature 5), the raw first component holds {share:.1%} of the variance and is led by feature {top}. Here {effect}.",
+            huge=HUGE,
+            share=share[HUGE, "raw"],
+            top=top[HUGE, "raw"],
+            effect=effect(HUGE),
+        )
     )
-    lab.observe(f"With {TINY} (features 5 to 9), {effect(TINY)}.")
-    lab.observe(f"With no junk at all, {effect(PLAIN)}.")
+    lab.observe(msg("With {tiny} (features 5 to 9), {effect}.", tiny=TINY, effect=effect(TINY)))
+    lab.observe(msg("With no junk at all, {effect}.", effect=effect(PLAIN)))
     lab.observe(
-        "Multiplying feature 0 by 1000 takes the raw first component's share from "
-        f"{share[PLAIN, 'raw']:.1%} to {converted_share:.3%}. "
-        f"The standardised eigenvalues move by {drift:.0e}."
+        msg(
+            "Multiplying feature 0 by 1000 takes the raw first component's share from {share:.1%} to {converted_share:.3%}. The standardised eigenvalues move by {drift:.0e}.",
+            share=share[PLAIN, "raw"],
+            converted_share=converted_share,
+            drift=drift,
+        )
     )
 
     recovered, *loadings = lab.axes(3)
@@ -67,13 +91,17 @@ def run(lab: Lab) -> dict[str, Any]:
         for panel, name in zip(loadings, (HUGE, TINY)):
             weights = np.hypot(*models[name, mode]["components"][:2])
             panel.bar(np.arange(len(weights)) + side, weights, 0.4, label=mode)
-    recovered.set_xticks(range(3), ["no junk", "one huge", "five tiny"])
-    recovered.set(title="Factors recovered by two components", ylabel="R², mean of both factors")
+    recovered.set_xticks(range(3), [msg("no junk"), msg("one huge"), msg("five tiny")])
+    recovered.set(
+        title=msg("Factors recovered by two components"), ylabel=msg("R², mean of both factors")
+    )
     for panel, name in zip(loadings, (HUGE, TINY)):
         d = tables[name].shape[1]
-        panel.axvspan(4.5, d - 0.5, color="0.9", zorder=0, label="junk")
-        panel.set(title=f"Loadings with {name}", xlabel="feature", xticks=range(d))
-        panel.set(ylabel="size of the loadings on PC1 and PC2")
+        panel.axvspan(4.5, d - 0.5, color="0.9", zorder=0, label=msg("junk"))
+        panel.set(
+            title=msg("Loadings with {name}", name=name), xlabel=msg("feature"), xticks=range(d)
+        )
+        panel.set(ylabel=msg("size of the loadings on PC1 and PC2"))
     for panel in (recovered, *loadings):
         panel.set(ylim=(0, 1.2), yticks=np.linspace(0, 1, 6))
         panel.legend(loc="upper center", ncols=3)

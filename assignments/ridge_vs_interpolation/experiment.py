@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from grader.core.messages import join, msg
 from grader.practice.lab import Lab
 
 from ..course_data import TEACHER_DIM, make_teacher, teacher_target
@@ -87,33 +88,49 @@ def report(lab: Lab, numbers: dict[str, Any]) -> None:
     at, largest = list(PS).index(N), f"p = {PS[-1]}"
     columns = [
         {
-            "best constant": each["null"],
-            "no ridge, best p < n": f"{each['best_under']:.4g} (p = {each['best_under_p']:g})",
-            "no ridge, p = n": each["at_threshold"],
-            f"no ridge, {largest}": each["at_largest"],
-            "oracle λ, p = n": each["ridge_at_threshold"],
-            "leave-one-out λ, p = n": each["loo"][at],
-            f"oracle λ, {largest}": each["ridge_at_largest"],
-            f"leave-one-out λ, {largest}": each["loo"][-1],
-            "best ridge of all": each["best_ridge"],
-            "its p and λ": f"{each['best_ridge_p']:g}, {each['best_ridge_lam']:g}",
+            msg("best constant"): each["null"],
+            msg("no ridge, best p < n"): f"{each['best_under']:.4g} (p = {each['best_under_p']:g})",
+            msg("no ridge, p = n"): each["at_threshold"],
+            msg("no ridge, {largest}", largest=largest): each["at_largest"],
+            msg("oracle λ, p = n"): each["ridge_at_threshold"],
+            msg("leave-one-out λ, p = n"): each["loo"][at],
+            msg("oracle λ, {largest}", largest=largest): each["ridge_at_largest"],
+            msg("leave-one-out λ, {largest}", largest=largest): each["loo"][-1],
+            msg("best ridge of all"): each["best_ridge"],
+            msg("its p and λ"): f"{each['best_ridge_p']:g}, {each['best_ridge_lam']:g}",
         }
         for each in numbers.values()
     ]
-    lab.table(["test error", *numbers], zip(columns[0], *(each.values() for each in columns)))
+    lab.table([msg("test error"), *numbers], zip(columns[0], *(each.values() for each in columns)))
     for kind, each in numbers.items():
-        verdict = "beats" if each["at_largest"] < each["best_under"] else "does not beat"
+        verdict = msg("beats") if each["at_largest"] < each["best_under"] else msg("does not beat")
         lab.observe(
-            f"{kind}: interpolation at {largest} ({each['at_largest']:.3f}) {verdict} the best "
-            f"p < n ({each['best_under']:.3f}). At p = n, ridge turns {each['at_threshold']:.4g} "
-            f"into {each['ridge_at_threshold']:.3f}."
+            msg(
+                "{kind}: interpolation at {largest} ({at_largest:.3f}) {verdict} the best p < n ({best_under:.3f}). At p = n, ridge turns {at_threshold:.4g} into {ridge_at_threshold:.3f}.",
+                kind=kind,
+                largest=largest,
+                at_largest=each["at_largest"],
+                verdict=verdict,
+                best_under=each["best_under"],
+                at_threshold=each["at_threshold"],
+                ridge_at_threshold=each["ridge_at_threshold"],
+            )
         )
     wins = sum(each["best_ridge"] < each["plain"].min() for each in numbers.values())
-    lab.observe(f"The best ridge beats every fit without ridge for {wins} of the three targets.")
-    costs = [each["loo"][-1] / each["ridge_at_largest"] - 1 for each in numbers.values()]
     lab.observe(
-        f"Leave-one-out never sees the test set. At {largest}, its error differs from the "
-        f"oracle's by {', '.join(f'{cost:+.1%}' for cost in costs)}."
+        msg(
+            "The best ridge beats every fit without ridge for {wins} of the three targets.",
+            wins=wins,
+        )
+    )
+    costs = [each["loo"][-1] / each["ridge_at_largest"] - 1 for each in numbers.values()]
+    shares = join(", ", (f"{cost:+.1%}" for cost in costs))
+    lab.observe(
+        msg(
+            "Leave-one-out never sees the test set. At {largest}, its error differs from the oracle's by {shares}.",
+            largest=largest,
+            shares=shares,
+        )
     )
 
 
@@ -121,14 +138,21 @@ def draw(lab: Lab, numbers: dict[str, Any]) -> None:
     panels = lab.axes(len(numbers))
     for panel, (kind, each) in zip(panels, numbers.items()):
         top = 1.5 * each["null"]
-        panel.semilogx(PS, each["plain"], "o-", label="no ridge")
-        panel.semilogx(PS, each["oracle"], "s-", markersize=4, label="ridge, oracle λ")
-        panel.semilogx(PS, each["loo"], "^--", markersize=4, label="ridge, leave-one-out λ")
-        panel.axhline(each["best_under"], color="C0", linestyle=":", label="no ridge, best p < n")
-        panel.axhline(each["null"], color="grey", linewidth=1, label="best constant")
+        panel.semilogx(PS, each["plain"], "o-", label=msg("no ridge"))
+        panel.semilogx(PS, each["oracle"], "s-", markersize=4, label=msg("ridge, oracle λ"))
+        panel.semilogx(PS, each["loo"], "^--", markersize=4, label=msg("ridge, leave-one-out λ"))
+        panel.axhline(
+            each["best_under"], color="C0", linestyle=":", label=msg("no ridge, best p < n")
+        )
+        panel.axhline(each["null"], color="grey", linewidth=1, label=msg("best constant"))
         if each["at_threshold"] > top:
-            panel.text(2.3 * N, 0.94 * top, f"{each['at_threshold']:,.0f} at p = n", color="C0")
-        panel.set(title=kind, xlabel="number of features p", ylim=(0, top))
-    panels[0].set(ylabel="mean test error")
+            panel.text(
+                2.3 * N,
+                0.94 * top,
+                msg("{at_threshold:,.0f} at p = n", at_threshold=each["at_threshold"]),
+                color="C0",
+            )
+        panel.set(title=kind, xlabel=msg("number of features p"), ylim=(0, top))
+    panels[0].set(ylabel=msg("mean test error"))
     handles, labels = panels[0].get_legend_handles_labels()
     panels[0].figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False)

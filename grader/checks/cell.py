@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from _pytest.assertion.rewrite import rewrite_asserts
 
+from grader.core.messages import msg
 from grader.source.notebook import packages_of, parse_cell
 
 RESULT = "@result"
@@ -59,7 +60,7 @@ def partial_credit(ran: Ran) -> float | None:
     """nbgrader takes a last value that is displayed as a number, unless it is negative."""
     __tracebackhide__ = True
     if ran.errors:
-        raise AssertionError(f"The test reports: {ran.errors.strip()[-500:]}")
+        raise AssertionError(msg("The test reports: {errors}", errors=ran.errors.strip()[-500:]))
     with contextlib.suppress(ValueError, OverflowError):
         if (
             isinstance(ran.value, int | float | np.number)
@@ -81,4 +82,4 @@ def compare_output(ran: Ran, expected: str, numpy_1: bool) -> None:
     got, want = (text.rstrip("\n") + "\n" * bool(text.strip()) for text in (shown, expected))
     if not doctest.OutputChecker().check_output(want, got, 0):
         got, want = (textwrap.shorten(text, 300) or "nothing" for text in (got, want))
-        raise AssertionError(f"It shows {got}, where {want} is expected.")
+        raise AssertionError(msg("It shows {got}, where {want} is expected.", got=got, want=want))

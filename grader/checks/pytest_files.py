@@ -21,6 +21,7 @@ from grader.checks.modules import StudentModule, TestFiles, state_of
 from grader.checks.watch import Watch
 from grader.core.cases import RecordedTest
 from grader.core.course import Assignment
+from grader.core.messages import msg
 from grader.worker.clock import Clock
 from grader.worker.runner import Runner
 
@@ -133,7 +134,7 @@ class PytestFiles:
             while self._run_until_stopped(runner, paths, tests, done):
                 pass
         runner.raise_fault()
-        lost = AssertionError("The test could not be set up with what the file defines.")
+        lost = AssertionError(msg("The test could not be set up with what the file defines."))
         return [done.get(key) or Outcome(key, None, "failed", lost) for key in tests or done]
 
     @contextlib.contextmanager

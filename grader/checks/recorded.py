@@ -9,8 +9,9 @@ from grader.checks.pytest_files import Outcome
 from grader.core.cases import RecordedTest
 from grader.core.course import Assignment
 from grader.core.errors import UserError
+from grader.core.messages import english, msg
 
-HIDDEN_SENTENCE = "A hidden test."
+HIDDEN_SENTENCE = english(msg("A hidden test."))
 
 
 def recorded(assignment: Assignment, outcomes: list[Outcome]) -> list[RecordedTest]:

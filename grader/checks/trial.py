@@ -10,10 +10,11 @@ import numpy as np
 from grader.boundary.handles import is_handle
 from grader.boundary.peer import MAX_OTHER_BYTES
 from grader.boundary.table import MAX_BYTES
-from grader.checks.asserts import Misshapen, assert_shape
+from grader.checks.asserts import RESULT, Misshapen, assert_shape
 from grader.core import plain, values
 from grader.core.cases import Case
 from grader.core.compare import nearest, size
+from grader.core.messages import msg
 from grader.core.values.arrays import refill_generator
 from grader.core.values.codec import split
 from grader.worker.channel import Stopped, garbled
@@ -124,7 +125,7 @@ class Trial:
                 if isinstance(arg, np.random.Generator) and position in generators:
                     refill_generator(arg, generators[position])
         self.extra.append(value)
-        return _usable(value, None, "the result")
+        return _usable(value, None, RESULT)
 
     def _send(self, args: list[bytes], max_bytes: int) -> tuple[Any, dict[int, Any]]:
         __tracebackhide__ = True
@@ -200,7 +201,7 @@ class Student:
         want = trial.wanted(case)
         if want is None and got is None:
             return None, None
-        return _usable(got, want, "the result"), want
+        return _usable(got, want, RESULT), want
 
 
 class Entries(dict[str, Any]):
@@ -211,7 +212,7 @@ class Entries(dict[str, Any]):
     def __getitem__(self, key: str) -> Any:
         __tracebackhide__ = True
         if key not in self:
-            raise Misshapen(f"Expected the result to have the key `{key}`.")
+            raise Misshapen(msg("Expected the result to have the key `{key}`.", key=key))
         if (got := super().__getitem__(key)) is None and self.want.get(key, 0) is None:
             return None
         return _usable(got, self.want.get(key), f"`{key}`")
@@ -235,22 +236,37 @@ def _usable(got: Any, want: Any, what: str) -> Any:
     if isinstance(want, list) and (isinstance(got, list) or np.ndim(got)) and len(got) == len(want):
         pairs = enumerate(zip(got, want))
         return [
-            None if g is w is None else _usable(g, w, f"item {at} of {what}")
+            None if g is w is None else _usable(g, w, msg("item {at} of {what}", at=at, what=what))
             for at, (g, w) in pairs
         ]
     is_data = not isinstance(got, values.Opaque | None)
     if is_data and (want is None or (type(got) is type(want) and not isinstance(want, list))):
         return values.decode(values.encode(plain.as_scalars(got)))
-    expected = "numbers" if want is None else kind_of(want)
-    raise Misshapen(f"Expected {what} to be {expected}, but got {kind_of(got)}.")
+    expected = msg("numbers") if want is None else kind_of(want)
+    raise Misshapen(
+        msg(
+            "Expected {what} to be {expected}, but got {got}.",
+            what=what,
+            expected=expected,
+            got=kind_of(got),
+        )
+    )
 
 
 def kind_of(value: Any) -> str:
     if isinstance(value, values.Opaque):
-        return value.what
+        kind, _, name = value.what.partition(":")
+        return {
+            "nested": msg("something that holds itself, or is nested too deeply"),
+            "large": msg("data that is too large"),
+            "library": msg(
+                "something from {name}, which this assignment does not allow", name=name
+            ),
+            "type": msg("an object of type {name}", name=name),
+        }.get(kind, value.what)
     if isinstance(value, np.ndarray | np.generic):
-        return "numbers"
+        return msg("numbers")
     if isinstance(value, list):
-        return f"a sequence of {len(value)} things"
-    kinds: dict[type, str] = {dict: "a dict", str: "a string", type(None): "None"}
-    return kinds.get(type(value), f"a {type(value).__name__}")
+        return msg("a sequence of {count} things", count=len(value))
+    kinds: dict[type, str] = {dict: msg("a dict"), str: msg("a string"), type(None): "None"}
+    return kinds.get(type(value), msg("a {kind}", kind=type(value).__name__))

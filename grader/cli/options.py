@@ -12,6 +12,6 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 course_option = click.option(
     "--course",
     type=FOLDER,
-    callback=lambda context, parameter, folder: Course.find(folder),
+    callback=lambda context, parameter, folder: context.meta.get("course") or Course.find(folder),
     help="The course folder. By default, the nearest one that you have made or named before.",
 )

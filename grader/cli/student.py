@@ -6,9 +6,12 @@ from pathlib import Path
 
 import click
 
+from grader.cli.language import StudentCommand
 from grader.cli.options import FILE, FOLDER, course_option
 from grader.core.course import Course
 from grader.core.errors import UserError
+from grader.core.language import choose, speak, spoken, tr
+from grader.core.messages import msg
 from grader.output.text import printable
 
 assignment_option = click.option(
@@ -16,32 +19,44 @@ assignment_option = click.option(
 )
 
 
-@click.command("list")
+@click.command("list", cls=StudentCommand)
 @course_option
 def list_assignments(course: Course) -> None:
     """Show the assignments."""
     for each in course.assignments():
-        click.echo(f"{each.name:<25} {each.settings.title}")
+        speak(spoken(), each)
+        click.echo(f"{each.name:<25} {tr(each.settings.title)}")
 
 
-@click.command()
+@click.command(cls=StudentCommand)
 @click.argument("name")
 @click.option("--notebook", is_flag=True, help="Work in a notebook instead of a script.")
 @click.option("--into", type=FOLDER, default=".", help="By default, the current folder.")
 @course_option
 def start(name: str, notebook: bool, into: Path, course: Course) -> None:
     """Get an assignment's handout and starter. Nothing is overwritten."""
-    from grader.practice.start import start
+    from grader.practice.start import handout_name, start
 
-    written = start(course.assignment(name), into, notebook)
+    speak(spoken(), assignment := course.assignment(name))
+    written = start(assignment, into, notebook)
     for path, is_new in written.items():
-        click.echo(f"{'wrote' if is_new else 'kept '} {path}")
-    handout = into / f"{name}.md"
-    first = f"Read {handout}, fill" if handout in written else "Fill"
-    click.echo(f"{first} in the functions, then: grader check {next(iter(written))}")
+        click.echo(tr("wrote {path}", path=path) if is_new else tr("kept  {path}", path=path))
+    own, command = handout_name(assignment), f"grader check {next(iter(written))}"
+    if spoken() != choose(None, course):
+        command += f" --lang {spoken()}"
+    if own:
+        click.echo(
+            tr(
+                "Read {handout}, fill in the functions, then: {command}",
+                handout=into / own,
+                command=command,
+            )
+        )
+    else:
+        click.echo(tr("Fill in the functions, then: {command}", command=command))
 
 
-@click.command()
+@click.command(cls=StudentCommand)
 @click.argument("file", type=FILE)
 @assignment_option
 @click.option("-f", "--function", "functions", multiple=True, metavar="NAME", help="Only this one.")
@@ -66,7 +81,7 @@ def check(
     from grader.practice import files
     from grader.worker import confine
 
-    assignment = files.assignment_of(file, course, name)
+    speak(spoken(), assignment := files.assignment_of(file, course, name))
     setup = Setup(assignment, secrets.randbits(32) if hidden else None, confine.available())
     sandbox = setup.sandbox()
     # The worker imports NumPy on one core while this process imports it and pytest on another.
@@ -82,7 +97,7 @@ def check(
     sys.exit(0 if session.check(grader, file, functions, debug) else 1)
 
 
-@click.command()
+@click.command(cls=StudentCommand)
 @click.argument("file", type=FILE)
 @assignment_option
 @click.option("--full", is_flag=True, help="Use the lecture's sizes instead of quick ones.")
@@ -93,15 +108,15 @@ def run(file: Path, name: str | None, full: bool, figure: Path | None, course: C
     from grader.practice import files
     from grader.practice.lab import Lab
 
-    assignment = files.assignment_of(file, course, name)
+    speak(spoken(), assignment := files.assignment_of(file, course, name))
     figure = figure or file.with_name(f"my_{assignment.name}.png")
     if figure.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise UserError("The figure's name has to end in .png, .pdf or .svg.")
-    click.secho(f"{assignment.settings.title}\n", bold=True)
+        raise UserError(msg("The figure's name has to end in .png, .pdf or .svg."))
+    click.secho(f"{tr(assignment.settings.title)}\n", bold=True)
     lab = Lab(assignment, file, full)
     lab.run(figure)
     if lab.drawn is not None:
-        click.echo(f"\nFigure: {printable(str(figure))}")
+        click.echo("\n" + tr("Figure: {path}", path=printable(str(figure))))
 
 
 COMMANDS: list[click.Command] = [list_assignments, start, check, run]

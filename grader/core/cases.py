@@ -11,6 +11,7 @@ import numpy as np
 from grader.core import values
 from grader.core.course import Assignment
 from grader.core.errors import UserError
+from grader.core.messages import msg
 from grader.core.values.codec import Encoder
 
 FORMAT = 2
@@ -146,7 +147,11 @@ def read_recording(assignment: Assignment) -> Recording:
     try:
         stored = values.decode(path.read_bytes())
         if stored["format"] > FORMAT:
-            raise UserError(f"{path} was made by a newer Eigengrade: upgrade this one.")
+            raise UserError(
+                msg("{path} was made by a newer Eigengrade: upgrade this one.", path=path)
+            )
         return msgspec.convert(stored, Recording)
     except (msgspec.DecodeError, LookupError, TypeError, ValueError):
-        raise UserError(f"{path} is damaged: run `grader build {assignment.name}`.") from None
+        raise UserError(
+            msg("{path} is damaged: run `grader build {name}`.", path=path, name=assignment.name)
+        ) from None

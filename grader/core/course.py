@@ -17,15 +17,12 @@ import msgspec
 
 from grader.core import trust
 from grader.core.errors import UserError
+from grader.core.messages import join, msg
 
 ENGINE = Path(__file__).resolve().parents[1]
 SCORING = ("core", "core/values", "boundary", "source", "worker", "checks", "diagnosis", "grading")
 # What a wide pattern must not show to student code: answers, checks, caches and dot files.
 NOT_DATA = re.compile(r"^(recorded\.msgpack|checks\.py|test_[^/]*\.py)$|(^|/)(\.|__pycache__)")
-UNTRUSTED = (
-    "The course in {0!r} is not used, because that would run its code and you have not named it "
-    "before. If it is yours, and not a student's, name it once: grader list --course {0!r}"
-)
 # Libraries that only show things. They are slow, so "*" leaves them out, and stand-ins do.
 SHOWS = {"matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "tqdm", "IPython", "ipywidgets", "rich"}  # fmt: skip
 COURSE = "course.toml"
@@ -152,12 +149,20 @@ class Assignment:
 
     def generated(self, name: str) -> Path:
         if not (self.public / name).exists():
-            raise UserError(f"{self.name} has no {name} yet: run `grader build {self.name}`.")
+            raise UserError(
+                msg(
+                    "{name} has no {name2} yet: run `grader build {name}`.",
+                    name=self.name,
+                    name2=name,
+                )
+            )
         return self.public / name
 
     def private(self, name: str) -> Path:
         if self.staff is None:
-            raise UserError(f"This needs solutions/{self.name}: name its course with --course.")
+            raise UserError(
+                msg("This needs solutions/{name}: name its course with --course.", name=self.name)
+            )
         return self.staff / name
 
     def fingerprint(self) -> str:
@@ -186,9 +191,16 @@ class Course:
         """
         if folder is not None:
             if not cls(folder).is_course():
-                raise UserError(f"{folder} is not a course: it has no assignments/ or solutions/.")
+                raise UserError(
+                    msg(
+                        "{folder} is not a course: it has no assignments/ or solutions/.",
+                        folder=folder,
+                    )
+                )
             trust.remember(folder.resolve())
             return cls(folder.resolve())
+        from grader.core.language import say
+
         here, found, unknown = Path.cwd(), ENGINE, list[Path]()
         for path in (path for path in (here, *here.parents) if cls(path).is_course()):
             if path in (ENGINE, ENGINE.parent) or trust.is_trusted(path):
@@ -196,10 +208,14 @@ class Course:
                 break
             unknown.append(path)
         for path in unknown:
+            text = msg(
+                "The course in {path!r} is not used, because that would run its code and you have not named it before. If it is yours, and not a student's, name it once: grader list --course {path!r}",
+                path=str(path),
+            )
             # Going on without solutions would drop the hidden checks of somebody's real course.
             if found == ENGINE and (path / "solutions").exists():
-                raise UserError(UNTRUSTED.format(str(path)))
-            print(UNTRUSTED.format(str(path)), file=sys.stderr)
+                raise UserError(text)
+            print(say(text), file=sys.stderr)
         return cls(found)
 
     @classmethod
@@ -235,7 +251,13 @@ class Course:
     def assignment(self, name: str) -> Assignment:
         known = {each.name: each for each in self.assignments()}
         if name not in known:
-            raise UserError(f"There is no assignment {name!r}. Choose from: {', '.join(known)}.")
+            raise UserError(
+                msg(
+                    "There is no assignment {name!r}. Choose from: {names}.",
+                    name=name,
+                    names=join(", ", known),
+                )
+            )
         return known[name]
 
 
@@ -275,4 +297,11 @@ def load(path: Path) -> ModuleType:
     try:
         return importlib.import_module(f"{package_of(path)}.{path.stem}")
     except Exception as error:
-        raise UserError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from error
+        raise UserError(
+            msg(
+                "{path} cannot be loaded: {kind}: {error}",
+                path=path,
+                kind=type(error).__name__,
+                error=error,
+            )
+        ) from error

@@ -42,6 +42,16 @@ def speak(language: str, assignment: Assignment | None = None) -> None:
     _current.set((language, assignment))
 
 
+def address(name: str, asked: str | None, course: Course | None = None) -> Assignment:
+    """Find an assignment for a student, and speak their language from now on, in errors too."""
+    if course is None:
+        speak(choose(asked))
+        course = Course.find()
+    speak(choose(asked, course))
+    speak(spoken(), assignment := course.assignment(name))
+    return assignment
+
+
 @contextmanager
 def speaking(language: str, assignment: Assignment | None = None) -> Iterator[None]:
     token = _current.set((language, assignment))
@@ -73,7 +83,8 @@ def translated(result: Result) -> Result:
         return result
 
     def change(field: str, text: str) -> str:
-        return _compose(result.wording.get(field, {}).get(text, text))
+        recipe = result.wording.get(field, {}).get(text)
+        return _compose(recipe) if recipe else say(text)
 
     copy: Result = map_text(replace(result, wording={}), change)
     return copy

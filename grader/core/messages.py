@@ -6,12 +6,10 @@ A submission is graded once, and its feedback may be shown in any language after
 import functools
 from collections.abc import Callable, Iterable
 from string import Formatter
-from typing import Any, SupportsIndex, TypeVar
+from typing import Any, SupportsIndex
 
 from msgspec import Struct
 from msgspec.structs import asdict
-
-T = TypeVar("T")
 
 
 class Filled(Struct, array_like=True, tag="f"):
@@ -51,6 +49,9 @@ class Message(str):
 
     def __getitem__(self, key: SupportsIndex | slice) -> str:
         return self if (part := super().__getitem__(key)) == self else part
+
+    def capitalize(self) -> str:
+        return _message(super().capitalize(), self.recipe)
 
     def strip(self, chars: str | None = None) -> str:
         return self if (part := super().strip(chars)) == self else part
@@ -98,18 +99,6 @@ def template(text: str) -> list[tuple[str, str]]:
         (literal, f"{name or ''}{f'!{how}' if how else ''}{f':{spec}' if spec else ''}")
         for literal, name, spec, how in Formatter().parse(text)
     ]
-
-
-def settle(record: T) -> tuple[T, Wording]:
-    """A copy with plain English in place of each message, which can be stored, and the recipes."""
-    wording: Wording = {}
-
-    def note(field: str, text: str) -> str:
-        if isinstance(text, Message):
-            wording.setdefault(field, {})[english(text)] = text.recipe
-        return english(text)
-
-    return map_text(record, note), wording
 
 
 def map_text(value: Any, change: Callable[[str, str], str], field: str = "") -> Any:

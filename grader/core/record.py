@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from grader.core.messages import Wording, msg
+from grader.core.messages import Message, Wording, english, map_text, msg
 
 FORMAT = 1
 
@@ -155,6 +156,19 @@ class Result(Struct, omit_defaults=True):
     def final(self) -> Total:
         """The grade that is posted."""
         return self.total or Total(self.score, self.max_score)
+
+    def settled(self) -> "Result":
+        """A copy that can be stored: each message is plain English, with its recipe in `wording`."""
+        wording = {field: dict(recipes) for field, recipes in self.wording.items()}
+
+        def note(field: str, text: str) -> str:
+            if isinstance(text, Message):
+                wording.setdefault(field, {})[english(text)] = text.recipe
+            return english(text)
+
+        copy: Result = map_text(replace(self, wording={}), note)
+        copy.wording = wording
+        return copy
 
 
 class Listing(Struct, frozen=True):

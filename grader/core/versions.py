@@ -7,6 +7,7 @@ import msgspec
 from grader.core.course import Assignment
 from grader.core.errors import UserError
 from grader.core.libraries import installed
+from grader.core.messages import msg
 
 VERSIONS = "versions.json"
 
@@ -39,10 +40,13 @@ def mismatch(assignment: Assignment) -> str | None:
         return None
     theirs, ours = (", ".join(f"{name} {each[name]}" for name in names) for each in (wanted, here))
     pins = " ".join(f"{name}=={wanted[name]}" for name in names)
-    return (
-        f"{assignment.name} was released with {theirs}, and this machine has {ours}, so scores "
-        f"may differ. Run `python -m pip install {pins}`, with Python {wanted.get('python', 3)} "
-        "if that fails."
+    return msg(
+        "{name} was released with {theirs}, and this machine has {ours}, so scores may differ. Run `python -m pip install {pins}`, with Python {python} if that fails.",
+        name=assignment.name,
+        theirs=theirs,
+        ours=ours,
+        pins=pins,
+        python=wanted.get("python", 3),
     )
 
 

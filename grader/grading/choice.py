@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from grader.core.course import Assignment
 from grader.core.errors import NotASubmission
+from grader.core.messages import join, msg
 from grader.core.record import FunctionResult, Submission
 from grader.diagnosis.outside import outside_cause
 from grader.source.identify import effort, read_candidates
@@ -29,8 +30,19 @@ def grade_answer(
         else:
             differs = any(each.score > functions[key].score for key, each in results.items())
         if differs:
-            advice = "Keep only one" + (", or grade them as a class" if len(others) > 1 else "")
-            raise NotASubmission(f"{name} and {other} give different answers. {advice}.")
+            advice = (
+                msg("Keep only one, or grade them as a class.")
+                if others[1:]
+                else msg("Keep only one.")
+            )
+            raise NotASubmission(
+                msg(
+                    "{name} and {other} give different answers. {advice}",
+                    name=name,
+                    other=other,
+                    advice=advice,
+                )
+            )
     _name_outside_causes(program, functions, grade)
     return name, program, functions
 
@@ -54,7 +66,7 @@ def _name_outside_causes(
         for each in reversed(found):
             if not each.is_changed or unchanged[name].score > result.score:
                 cause = outside_cause(each, program.listing)
-                result.diagnosis = f"{cause.text} {result.diagnosis or ''}".strip()
+                result.diagnosis = join(" ", [cause.text, result.diagnosis])
                 result.causes.insert(0, cause.label)
                 result.behaviour = None
 

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from grader.core import versions
 from grader.core.course import Assignment
+from grader.core.messages import msg
 from grader.core.record import FunctionResult, Graded, Listing, Submission
 from grader.grading.grader import Grader
 from grader.source import changes
@@ -29,16 +30,23 @@ def grade_or_flag(grader: Grader, submission: Submission, only: Sequence[str] = 
     try:
         cause = _cause_of_loss(grader, graded)
     except UNCHECKABLE as error:
-        cause = f"Its errors could not be compared with other versions ({type(error).__name__})."
+        cause = msg(
+            "Its errors could not be compared with other versions ({kind}).",
+            kind=type(error).__name__,
+        )
     if cause is None:
         return graded
     result = graded.result
-    problem = (
-        f"{cause} It may be right on the student's machine. With Python {HERE['python']} and "
-        f"NumPy {HERE['numpy']} it scores {result.score:g} of {result.max_score:g}."
+    problem = msg(
+        "{cause} It may be right on the student's machine. With Python {python} and NumPy {numpy} it scores {score:g} of {max_score:g}.",
+        cause=cause,
+        python=HERE["python"],
+        numpy=HERE["numpy"],
+        score=result.score,
+        max_score=result.max_score,
     )
     flagged = replace(result, status="needs attention", score=None, functions={}, problem=problem)
-    return Graded(flagged, graded.listing)
+    return Graded(flagged.settled(), graded.listing)
 
 
 def notes_for_student(grader: Grader, graded: Graded) -> list[str]:
@@ -52,9 +60,15 @@ def notes_for_student(grader: Grader, graded: Graded) -> list[str]:
 
 def _refused_by_staff(assignment: Assignment, listing: Listing) -> list[str]:
     released = versions.released(assignment)
-    staff, verb = STRICTEST | released, "grade" if released else "may grade"
+    staff = STRICTEST | released
+    who = msg("staff grade") if released else msg("staff may grade")
     notes = [
-        f"{_place(listing, line)} uses {change}. Staff {verb} with a release that lacks it."
+        msg(
+            "{place} uses {change}. {who} with a release that lacks it.",
+            place=_place(listing, line),
+            change=str(change),
+            who=who.capitalize(),
+        )
         for line, change in changes.changed_names(changes.parse(listing.lines))
         if change.is_missing_in(staff) and not change.is_missing_in(HERE)
     ]
@@ -62,8 +76,12 @@ def _refused_by_staff(assignment: Assignment, listing: Listing) -> list[str]:
         lines := changes.invalid_lines(listing.lines, staff["python"])
     ):
         notes += [
-            f"{_place(listing, line)} has syntax that is too new for Python {staff['python']}, "
-            f"which staff {verb} with."
+            msg(
+                "{place} has syntax that is too new for Python {python}, which {who} with.",
+                place=_place(listing, line),
+                python=staff["python"],
+                who=who,
+            )
             for line in sorted(lines - changes.invalid_lines(listing.lines))
         ]
     return list(dict.fromkeys(notes))
@@ -73,7 +91,11 @@ def _cause_of_loss(grader: Grader, graded: Graded) -> str | None:
     functions, listing = graded.result.functions, graded.listing
     lost = {name: each for name, each in functions.items() if each.score < each.max_score}
     if line := _newer_syntax(lost, listing):
-        return f"{_place(listing, line)} has syntax that needs a Python after {HERE['python']}."
+        return msg(
+            "{place} has syntax that needs a Python after {python}.",
+            place=_place(listing, line),
+            python=HERE["python"],
+        )
     raised = {name: each.line for name, each in lost.items() if each.line and each.failures}
     if not raised:
         return None
@@ -81,15 +103,15 @@ def _cause_of_loss(grader: Grader, graded: Graded) -> str | None:
     involved = _with_what_they_read(set(raised.values()), tree)
     for line, change in changes.changed_names(tree):
         if line in involved and change.is_missing_in(HERE):
-            return f"{_place(listing, line)} uses {change}."
+            return msg("{place} uses {change}.", place=_place(listing, line), change=str(change))
     if changes.release(HERE["numpy"]) >= [2, 4]:
         (edit := changes.TakeSingleNumbers()).visit(tree)
         for name in (name for name, line in raised.items() if line in edit.lines):
             edited = Submission("", {"edited.py": ast.unparse(tree).encode(errors="replace")})
             if (grader.grade(edited, [name]).result.score or 0) > lost[name].score:
-                return (
-                    f"{_place(listing, raised[name])} uses an array of one number as a number, "
-                    "which NumPy refuses since 2.4. Take the number out with `.item()`."
+                return msg(
+                    "{place} uses an array of one number as a number, which NumPy refuses since 2.4. Take the number out with `.item()`.",
+                    place=_place(listing, raised[name]),
                 )
     return None
 

@@ -9,7 +9,7 @@ from typing import Self
 
 from grader.core.cases import read_recording
 from grader.core.errors import CheckError, NotASubmission, UserError
-from grader.core.messages import join, msg, settle
+from grader.core.messages import join, msg
 from grader.core.origin import edited_source
 from grader.core.record import Graded, Listing, Result, Submission
 from grader.grading.choice import Functions, grade_answer
@@ -70,8 +70,7 @@ class Grader:
                 )
             )
         graded = self._try(submission, only)
-        graded.result, wording = settle(graded.result)
-        graded.result.wording = wording
+        graded.result = graded.result.settled()
         return graded
 
     def _try(self, submission: Submission, only: Sequence[str]) -> Graded:

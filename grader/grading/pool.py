@@ -18,6 +18,7 @@ from typing import Any
 
 from grader.core.course import Settings
 from grader.core.errors import UserError
+from grader.core.messages import msg
 from grader.core.record import Graded, Listing, Result, Submission
 from grader.grading.drift import grade_or_flag
 from grader.grading.grader import Grader, Setup
@@ -26,7 +27,7 @@ from grader.grading.setup import cores
 
 SUBMISSION_SECONDS = 120
 TRIES = 2
-KILLED = "The process that graded it was killed more than once, perhaps for lack of memory."
+KILLED = msg("The process that graded it was killed more than once, perhaps for lack of memory.")
 
 
 def time_limit(settings: Settings) -> float:
@@ -36,7 +37,7 @@ def time_limit(settings: Settings) -> float:
 
 def flagged(submission: Submission, max_score: float, problem: str) -> Graded:
     result = Result(submission.student, "needs attention", None, max_score, {}, problem=problem)
-    return Graded(result, Listing())
+    return Graded(result.settled(), Listing())
 
 
 class GradingProcess:
@@ -65,7 +66,10 @@ class GradingProcess:
                 if time.monotonic() < self.deadline:
                     return None
                 self.kill()
-                problem = f"Grading it took over {self._seconds:g} s, and was stopped. Raising `seconds` in assignment.toml allows more."
+                problem = msg(
+                    "Grading it took over {seconds:g} s, and was stopped. Raising `seconds` in assignment.toml allows more.",
+                    seconds=self._seconds,
+                )
                 return flagged(self._submission, self._max_score, problem)
             answer: Graded | UserError = self.pipe.recv()
         except (EOFError, OSError):

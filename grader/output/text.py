@@ -1,12 +1,37 @@
-"""Users' text, made safe to show."""
+"""Text for a terminal: made safe to show, and measured and wrapped in columns."""
 
 import re
+import textwrap
+
+from grader.core.language import spoken
 
 CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+WIDE = re.compile(r"[\u2e80-\u9fff\uff01-\uff60]")
+# What stays on one line: a character, a word or a piece of code, with the marks around it.
+UNIT = re.compile(
+    r"\s*[（“]*(?:`[^`]{1,40}`|[^\s\u2e80-\u9fff\uff01-\uff60]+|\S)[，。、；：？！）”]*"
 )
 
 
 def printable(text: str) -> str:
     """Spell out the characters that would steer a terminal or break an XML file."""
     return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def columns(text: str) -> int:
+    return len(text) + len(WIDE.findall(text))
+
+
+def fill(text: str, width: int, first: str = "", rest: str = "") -> str:
+    """`textwrap` counts characters and breaks at spaces, and neither suits Chinese."""
+    if spoken() == "en" or not WIDE.search(text):
+        return textwrap.fill(text, width, initial_indent=first, subsequent_indent=rest)
+    lines = [first]
+    for unit in UNIT.findall(text.replace("\n", " ")):
+        if lines[-1] != first and columns(lines[-1] + unit) > width:
+            lines.append(rest + unit.lstrip())
+        else:
+            lines[-1] += unit
+    return "\n".join(lines)

@@ -16,8 +16,10 @@ import pytest
 
 from grader.checks.trial import Student, Trial
 from grader.core.cases import Case, read_recording
-from grader.core.course import Assignment, Course, load
+from grader.core.course import Assignment, load
 from grader.core.errors import UserError
+from grader.core.language import address, tr
+from grader.core.messages import join, msg
 from grader.core.numpy_releases import even_out_numpy
 from grader.core.record import Submission
 from grader.practice import files
@@ -92,7 +94,14 @@ def _limited(budget: Budget) -> Iterator[None]:
 def find_case(assignment: Assignment, function: str, name: str) -> Case:
     known = {c.name: c for c in read_recording(assignment).cases if c.function == function}
     if name not in known:
-        raise UserError(f"{function} has no case {name!r}. It has: {', '.join(known) or 'none'}.")
+        raise UserError(
+            msg(
+                "{function} has no case {name!r}. It has: {value}.",
+                function=function,
+                name=name,
+                value=", ".join(known) or "none",
+            )
+        )
     return known[name]
 
 
@@ -113,9 +122,11 @@ def step_into(submission: Submission, assignment: Assignment, case: Case) -> Non
 
 def public_tests(name: str, beside: str) -> dict[str, Any]:
     """The names of a pytest module that runs the public checks on the file beside it."""
-    assignment = Course.find().assignment(name)
+    assignment = address(name, None)
     if not (paths := files.work_on(assignment, Path(beside).parent)):
-        raise UserError(f"There is no {name}.py or {name}.ipynb beside {beside}.")
+        raise UserError(
+            msg("There is no {name}.py or {name}.ipynb beside {beside}.", name=name, beside=beside)
+        )
     work = functools.cache(lambda: InProcess(files.read(*paths), assignment))
     cases = read_recording(assignment).cases
 
@@ -131,11 +142,11 @@ def public_tests(name: str, beside: str) -> dict[str, Any]:
             __tracebackhide__ = True
             if marker.function not in work().runner.program.attempted():
                 pytest.fail(
-                    "Not attempted, or not valid Python: see `grader check`.", pytrace=False
+                    tr("Not attempted, or not valid Python: see `grader check`."), pytrace=False
                 )
             test(**fixtures)
             changed = vars(fixtures["student"])[marker.function].changed
-            assert not changed, f"It changes its argument {', '.join(changed)}."
+            assert not changed, tr("It changes its argument {names}.", names=join(", ", changed))
 
         marker = vars(test)["check"]
         own = [c for c in cases if c.function == marker.function and marker.covers(c.group)]

@@ -5,7 +5,8 @@ import re
 from pathlib import Path
 
 from grader.core.course import Assignment, Course
-from grader.core.errors import NotASubmission, UserError
+from grader.core.errors import NotASubmission, UserError, about
+from grader.core.messages import msg
 from grader.core.record import Submission
 from grader.source.cells import Cell, read_cells
 from grader.source.identify import identify
@@ -49,7 +50,7 @@ def assignment_of(path: Path, course: Course, name: str | None) -> Assignment:
         place = f"{path.resolve().parent.name}/{path.stem}"
         return identify(place, cells(path), course.assignments())
     except NotASubmission as error:
-        raise NotASubmission(f"{path}: {error}") from None
+        raise NotASubmission(about(path, error)) from None
 
 
 def work_on(assignment: Assignment, folder: Path) -> list[Path]:
@@ -75,5 +76,11 @@ def cells(path: Path) -> list[Cell]:
 
 def _read(path: Path) -> bytes:
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-        raise NotASubmission(f"{path} is not a file of at most {MAX_FILE_BYTES >> 20} MB.")
+        raise NotASubmission(
+            msg(
+                "{path} is not a file of at most {limit} MB.",
+                path=path,
+                limit=MAX_FILE_BYTES >> 20,
+            )
+        )
     return path.read_bytes()

@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import textwrap
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,10 +15,14 @@ from grader.checks.asserts import Mismatch
 from grader.checks.trial import UNFORESEEN, StudentError, Trial
 from grader.core.course import Assignment, load
 from grader.core.errors import NotASubmission, UserError
+from grader.core.language import say
+from grader.core.messages import join, msg
 from grader.core.plain import keep_freed_memory
 from grader.diagnosis.errors import explain
 from grader.grading.setup import Setup, cores
+from grader.output.text import columns, fill
 from grader.practice import files
+from grader.practice.labels import translate_labels
 from grader.source.identify import read_answer
 from grader.source.program import Program
 from grader.worker import confine
@@ -36,7 +39,10 @@ MEGABYTES = 2048
 
 
 class Lab:
-    """What `run(lab)` in an `experiment.py` works with. `full` asks for the lecture's sizes."""
+    """What `run(lab)` in an `experiment.py` works with. `full` asks for the lecture's sizes.
+
+    Text in tables, observations and the figure is translated where it is marked with `msg`.
+    """
 
     def __init__(self, assignment: Assignment, file: Path, full: bool):
         keep_freed_memory()
@@ -52,12 +58,20 @@ class Lab:
         """One of the student's functions: from this assignment, or from an `earlier` one."""
         siblings = {each.name: each for each in self._assignment.siblings}
         if earlier is not None and earlier not in siblings:
-            raise UserError(f"This experiment needs {earlier}, which is not installed.")
+            raise UserError(
+                msg("This experiment needs {earlier}, which is not installed.", earlier=earlier)
+            )
         assignment = siblings[earlier] if earlier else self._assignment
         if assignment.name not in self._programs:
             self._programs[assignment.name] = self._read(assignment, name)
         if name not in self._programs[assignment.name].attempted():
-            raise UserError(f"Finish `{name}` in {assignment.name} first: this experiment uses it.")
+            raise UserError(
+                msg(
+                    "Finish `{name}` in {name2} first: this experiment uses it.",
+                    name=name,
+                    name2=assignment.name,
+                )
+            )
 
         def call(*args: Any, **kwargs: Any) -> Any:
             runner = self._runner(assignment)
@@ -67,7 +81,14 @@ class Lab:
                 text = explain(error.raised, runner, veiled=False).text
             except (Stopped, Mismatch) as error:
                 text = str(error)
-            raise UserError(f"`{name}` in {assignment.name}: {text}")
+            raise UserError(
+                msg(
+                    "`{name}` in {assignment}: {text}",
+                    name=name,
+                    assignment=assignment.name,
+                    text=text,
+                )
+            )
 
         return call
 
@@ -82,14 +103,17 @@ class Lab:
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Floats get four significant digits."""
-        cells = [[f"{v:.4g}" if isinstance(v, float) else str(v) for v in row] for row in rows]
-        widths = [max(map(len, column)) for column in zip(header, *cells)]
+        cells = [[f"{v:.4g}" if isinstance(v, float) else say(str(v)) for v in row] for row in rows]
+        header = list(map(say, header))
+        widths = [max(map(columns, column)) for column in zip(header, *cells)]
         for row in (header, ["-" * width for width in widths], *cells):
-            click.echo("  ".join(text.rjust(width) for text, width in zip(row, widths)))
+            click.echo(
+                "  ".join(" " * (width - columns(text)) + text for text, width in zip(row, widths))
+            )
         click.echo()
 
     def observe(self, text: str) -> None:
-        click.echo(textwrap.fill(text, 96, initial_indent="* ", subsequent_indent="  "))
+        click.echo(fill(say(text), 96, "* ", "  "))
 
     def axes(self, count: int = 1) -> list[Any]:
         """The panels of the figure, side by side."""
@@ -108,7 +132,7 @@ class Lab:
     def run(self, figure: Path) -> Any:
         """Print the table and observations, save the figure, and return the experiment's numbers."""
         if not (path := self._assignment.public / "experiment.py").exists():
-            raise UserError(f"{self._assignment.name} has no experiment.")
+            raise UserError(msg("{name} has no experiment.", name=self._assignment.name))
         try:
             with np.errstate(all="ignore"):
                 numbers = load(path).run(self)
@@ -116,8 +140,10 @@ class Lab:
                     _save(self.drawn, figure)
             return numbers
         except (Mismatch, *UNFORESEEN) as error:
-            text = "The experiment cannot use what a function returned: run `grader check` first."
-            raise UserError(f"{text} ({error})") from error
+            text = msg(
+                "The experiment cannot use what a function returned: run `grader check` first."
+            )
+            raise UserError(join(" ", [text, "(" + str(error) + ")"])) from error
         finally:
             self._threads.shutdown(cancel_futures=True)
             self._cleanup.close()
@@ -128,8 +154,12 @@ class Lab:
         if paths := files.work_on(assignment, self._file.parent):
             return read_answer(files.read(*paths), assignment)[1]
         raise NotASubmission(
-            f"Finish `{needed}` in {assignment.name} first: this experiment takes it from "
-            f"{assignment.name}.py or {assignment.name}.ipynb, in the same folder as {self._file.name}."
+            msg(
+                "Finish `{needed}` in {name} first: this experiment takes it from {name}.py or {name}.ipynb, in the same folder as {name2}.",
+                needed=needed,
+                name=assignment.name,
+                name2=self._file.name,
+            )
         )
 
     def _runner(self, assignment: Assignment) -> Runner:
@@ -153,4 +183,5 @@ def _save(figure: "Figure", path: Path) -> None:
             axis.set_ticks([], minor=True)
             if np.ptp(np.log10(axis.get_view_interval())) < 2:
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    translate_labels(figure)
     figure.savefig(path, dpi=100)

@@ -12,8 +12,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from grader.core.course import Assignment, Course
+from grader.core.course import Assignment
 from grader.core.errors import NotASubmission, UserError
+from grader.core.language import address, say, translated
+from grader.core.messages import msg
 from grader.core.record import Graded, Submission
 from grader.grading import drift
 from grader.grading.grader import Grader, Setup
@@ -24,7 +26,7 @@ from grader.source.cells import Cell
 from grader.source.identify import mentioned
 from grader.worker import confine
 
-ONLY_RUN = (
+ONLY_RUN = msg(
     "No saved notebook was found, so this is about the cells run since the kernel started. "
     "After you delete or move cells, or if something is missing, restart and run all cells."
 )
@@ -34,21 +36,21 @@ class NotReady(UserError):
     """The student has to run or save something before there is a true answer."""
 
 
-def show_feedback(name: str, functions: Sequence[str]) -> None:
+def show_feedback(name: str, functions: Sequence[str], language: str | None = None) -> None:
     try:
-        assignment = Course.find().assignment(name)
+        assignment = address(name, language)
         with Grader(Setup(assignment, None, confine.available())) as grader:
             graded = grade_notebook(grader, functions)
     except UserError as error:
-        print(error)
+        print(say(str(error)))
         return
-    print(graded.result.problem or feedback(name, graded, hidden=False))
+    print(translated(graded.result).problem or feedback(name, graded, hidden=False))
 
 
 def grade_notebook(grader: Grader, functions: Sequence[str]) -> Graded:
     """A note says which code was graded. Raises `NotReady` where that cannot be known."""
     if not hasattr(builtins, "get_ipython"):
-        raise UserError("This call is for notebooks. For a script, run `grader check FILE`.")
+        raise UserError(msg("This call is for notebooks. For a script, run `grader check FILE`."))
     shell, assignment = builtins.get_ipython(), grader.setup.assignment
     history, folder = history_of(shell), Path(shell.starting_dir)
 
@@ -68,24 +70,29 @@ def grade_notebook(grader: Grader, functions: Sequence[str]) -> Graded:
     if (path := _saved_notebook(shell, assignment)) is None:
         cells = replay([], history.runs)
         if not mentioned(cells, assignment):
-            raise NotReady("Run the cells that define your functions, then this one again.")
+            raise NotReady(msg("Run the cells that define your functions, then this one again."))
         return grade(cells, ONLY_RUN)
 
     saved, saved_at, folder = files.cells(path), path.stat().st_mtime, path.parent
     since = [run for run in history.runs if (run.time or history.started) > saved_at]
     cells = replay(saved, since)
     if _texts(cells) == _texts(saved):
-        note = f"This is {path.name} as it was last saved."
+        note = msg("This is {name} as it was last saved.", name=path.name)
     else:
-        note = f"This includes cells that you have run since {path.name} was saved. Save it before you hand it in."
+        note = msg(
+            "This includes cells that you have run since {name} was saved. Save it before you hand it in.",
+            name=path.name,
+        )
     graded = grade(cells, note, by_position=True)
     if history.started <= saved_at < history.watched_since:
         # The runs before the first check may be older than the saved file, or newer.
         other = replay(saved, history.runs)
         if _texts(other) != _texts(cells) and _outcome(grade(other)) != _outcome(graded):
             raise NotReady(
-                f"The cells that you have run differ from the saved {path.name}. "
-                "Save the notebook, then run this cell again."
+                msg(
+                    "The cells that you have run differ from the saved {name}. Save the notebook, then run this cell again.",
+                    name=path.name,
+                )
             )
     return graded
 

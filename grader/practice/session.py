@@ -9,6 +9,8 @@ from pathlib import Path
 import click
 
 from grader.core.errors import UserError
+from grader.core.language import say, tr, translated
+from grader.core.messages import msg
 from grader.grading.drift import notes_for_student
 from grader.grading.grader import Grader
 from grader.output.log import write_log
@@ -22,11 +24,16 @@ def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
     """Show the feedback, and say whether the file has full marks."""
     assignment, submission = grader.setup.assignment, files.read(file)
     graded = grader.grade(submission, functions)
+    problem = translated(graded.result).problem
     if graded.log:
         log = write_log(Path(tempfile.mkdtemp(prefix="eigengrade-")), graded)
-        raise UserError(f"{graded.result.problem} It is not your mistake. Send your staff {log}.")
-    if graded.result.problem:
-        raise UserError(graded.result.problem)
+        raise UserError(
+            msg(
+                "{problem} It is not your mistake. Send your staff {log}.", problem=problem, log=log
+            )
+        )
+    if problem:
+        raise UserError(problem)
     graded.result.notes += notes_for_student(grader, graded)
     click.echo(feedback(assignment.name, graded, hidden=grader.setup.seed is not None))
     failures = [
@@ -38,7 +45,12 @@ def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
     if debug and failures:
         name, case = failures[0]
         click.echo(
-            f"\nDebugging {name} on the case {case}. Type `help` for commands, `q` to leave."
+            "\n"
+            + tr(
+                "Debugging {name} on the case {case}. Type `help` for commands, `q` to leave.",
+                name=name,
+                case=case,
+            )
         )
         step_into(submission, assignment, find_case(assignment, name, case))
     return graded.result.score == graded.result.max_score
@@ -55,6 +67,6 @@ def watch(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
                 try:
                     check(grader, file, functions, debug)
                 except UserError as error:
-                    click.echo(printable(str(error)))
-                click.echo("Waiting for the next save. Ctrl-C stops.")
+                    click.echo(printable(say(str(error))))
+                click.echo(tr("Waiting for the next save. Ctrl-C stops."))
         time.sleep(0.1)

@@ -6,9 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.course import Assignment
+from grader.core.language import say, spoken, tr
+from grader.core.messages import join, msg
 from grader.core.outline import RELEASED
 from grader.source.written import QUESTION, STUB, questions, script_prompts
 
+STEPS = msg(
+    "Fill in each function and run its cell, then run the last cell for feedback. Add any cells that you like."
+)
 TESTS = '''"""The public checks of {name}, for `pytest` and editors. Hand in only your own file."""
 
 from grader.practice.debug import public_tests
@@ -54,20 +59,29 @@ def files(assignment: Assignment, as_notebook: bool) -> dict[str, bytes]:
     return {key: text.encode() for key, text in texts.items()} | copies
 
 
-def notebook(assignment: Assignment) -> dict[str, Any]:
+def handout_name(assignment: Assignment) -> str | None:
+    """As `files` names it: the one in the student's language, if there is one."""
+    for suffix in (f".{spoken()}.md", ".md"):
+        if (assignment.public / f"handout{suffix}").exists():
+            return assignment.name + suffix
+    return None
+
+
+def notebook(assignment: Assignment, steps: str = STEPS) -> dict[str, Any]:
     """Each graded function, class or variable has a cell of its own, whose id is its name."""
     name, settings = assignment.name, assignment.settings
-    handout = f"The handout is `{name}.md`. " * (assignment.public / "handout.md").exists()
-    intro = (
-        f"# {settings.title}\n\n{handout}Fill in each function and run its "
-        "cell, then run the last cell for feedback. Add any cells that you like."
-    )
+    handout = handout_name(assignment)
+    where = handout and msg("The handout is `{handout}`.", handout=handout)
+    intro = f"# {tr(settings.title)}\n\n{say(join(' ', [where, steps]))}"
     cells = [cell("markdown", "intro", intro), *code_cells(assignment.starter, settings.functions)]
     for question in questions(assignment):
-        heading = "Written question" + f": {question.id}" * (question.id != QUESTION)
-        cells.append(cell("markdown", f"{question.id}-text", f"## {heading}\n\n{question.text}"))
-        cells.append(cell("markdown", question.id, STUB))
-    cells.append(cell("code", "feedback", f'import grader\n\ngrader.check("{name}")'))
+        heading = tr("Written question") + f": {question.id}" * (question.id != QUESTION)
+        cells.append(
+            cell("markdown", f"{question.id}-text", f"## {heading}\n\n{tr(question.text)}")
+        )
+        cells.append(cell("markdown", question.id, say(STUB)))
+    language = f', lang="{spoken()}"' * (spoken() != "en")
+    cells.append(cell("code", "feedback", f'import grader\n\ngrader.check("{name}"{language})'))
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     return {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
 

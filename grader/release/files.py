@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from grader.core import libraries
-from grader.core.course import ENGINE, Assignment
+from grader.core.course import COURSE, ENGINE, Assignment, Course
 from grader.core.errors import UserError
 from grader.core.versions import hold_to_release
 
@@ -34,6 +34,16 @@ def read(prefix: str, *paths: Path) -> Files:
             raise UserError(f"{path} is a link, and could lead to a solution. Remove it.")
         name = prefix + path.name
         files |= read(f"{name}/", *path.iterdir()) if path.is_dir() else {name: path.read_bytes()}
+    return files
+
+
+def course_files(prefix: str, course: Course, assignment: Assignment) -> Files:
+    """An assignment's public folder, what its course shares, and the course's language."""
+    folder = assignment.public
+    shared = [*folder.parent.glob("*.py"), *folder.parent.glob("*.po")]
+    files = read(f"{prefix}assignments/", folder, *shared)
+    if course.language:
+        files[prefix + COURSE] = f'language = "{course.language}"\n'.encode()
     return files
 
 

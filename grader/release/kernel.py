@@ -4,15 +4,16 @@ import contextlib
 import json
 import os
 import sys
-import textwrap
 from pathlib import Path
 
 import click
 
 from grader.core.course import Course
 from grader.core.errors import UserError
+from grader.core.language import address, say, tr, translated
 from grader.grading.grader import Grader, Setup
 from grader.output.terminal import feedback
+from grader.output.text import fill
 from grader.practice.notebook import NotReady, grade_notebook
 from grader.worker import confine
 
@@ -24,13 +25,20 @@ def score(name: str, function: str, points: float) -> float:
         # nbgrader gives zero to a cell with any output on stderr.
         with contextlib.redirect_stderr(sys.stdout):
             course, seed = _staff(name) if is_staff else (Course.find(), None)
-            with Grader(Setup(course.assignment(name), seed, confine.available())) as grader:
+            with Grader(Setup(address(name, None, course), seed, confine.available())) as grader:
                 graded = grade_notebook(grader, [function])
-        result = graded.result
+        result = translated(graded.result)
         if result.score is None or result.max_score != points:
-            raise UserError(result.problem or f"{function} is no longer worth {points:g} points.")
+            raise UserError(
+                result.problem
+                or tr(
+                    "{function} is no longer worth {points:g} points.",
+                    function=function,
+                    points=points,
+                )
+            )
     except NotReady as error:
-        print(error, file=sys.stderr)
+        print(say(str(error)), file=sys.stderr)
         return 0.0
     except Exception as error:
         if not is_staff:
@@ -42,7 +50,7 @@ def score(name: str, function: str, points: float) -> float:
     # `nbgrader validate` shows only stderr, and cuts long lines.
     stream = sys.stdout if is_staff or result.score == points else sys.stderr
     for line in click.unstyle(feedback(name, graded, hidden=is_staff)).splitlines():
-        print(textwrap.fill(line, 82, subsequent_indent="    "), file=stream)
+        print(fill(line, 82, rest="    "), file=stream)
     return float(result.score)
 
 

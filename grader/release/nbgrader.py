@@ -9,6 +9,8 @@ from typing import Any
 from grader.authoring.starter import STUB, withheld
 from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
+from grader.core.language import speaking
+from grader.core.messages import join, msg
 from grader.core.origin import read_origin
 from grader.core.outline import read_outline
 from grader.grading.grader import Grader, Setup
@@ -19,7 +21,10 @@ from grader.worker import confine
 
 QUESTION_POINTS = 2
 TEST_FILE = re.compile(r"(test_\w*|\w*_test|conftest)\.py")
-INSTALL = " If `grader` is missing, `%pip install` the zip file that your course handed out."
+STEPS = msg(
+    "Fill in each function and run its cell, then run the test cells for feedback. Add any cells that you like."
+)
+INSTALL = msg("If `grader` is missing, `%pip install` the zip file that your course handed out.")
 # nbgrader records an exception as a zero, but refuses a score above the maximum.
 TEST = """try:
     from grader.release import kernel
@@ -37,9 +42,10 @@ def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> d
     targets = students.edition(course, chosen, out / f"students-{chosen[-1].name}.zip", seed)
     staff = json.dumps({"course": str(course.root), "seed": seed})
     for each in chosen:
-        files = start.files(each, as_notebook=True)
+        with speaking(course.language or "en", each):
+            files, source = start.files(each, as_notebook=True), _source(each, seed)
         files = {name: data for name, data in files.items() if not TEST_FILE.fullmatch(name)}
-        files[f"{each.name}.ipynb"] = _source(each, seed)
+        files[f"{each.name}.ipynb"] = source
         targets[out / "source" / each.name] = files
         targets[out / "eigengrade" / each.name] = {"staff.json": staff.encode()}
     return targets
@@ -57,9 +63,8 @@ def _source(assignment: Assignment, seed: int) -> bytes:
 
 def _notebook(assignment: Assignment, seed: int) -> dict[str, Any]:
     """Test cells come last, so that each sees every definition, as `grader grade` does."""
-    notebook, pieces = start.notebook(assignment), withheld(assignment)
+    notebook, pieces = start.notebook(assignment, join(" ", [STEPS, INSTALL])), withheld(assignment)
     cells = {cell["id"]: cell for cell in notebook["cells"] if cell["id"] != "feedback"}
-    cells["intro"]["source"] = cells["intro"]["source"].replace("last cell", "test cells") + INSTALL
     if "question" in cells:
         _mark(cells["question"], solution=True, points=QUESTION_POINTS)
     helpers = [textwrap.dedent(code) for code, stub in pieces if not stub and "def " in code]

@@ -4,20 +4,24 @@ from pathlib import Path
 
 from grader.core import versions
 from grader.core.course import Assignment, Course
+from grader.core.language import say, speaking
+from grader.core.messages import msg
 from grader.practice import start
-from grader.release.files import Files, engine, read
+from grader.release.files import Files, course_files, engine
 from grader.release.leaks import refuse_leaks
 
-README = b"""Run `python -m pip install .` in this folder, with Python 3.11 or later. Then read an
-assignment's handout, fill in its script or its notebook, and run `grader check FILE` on that."""
+README = msg("""Run `python -m pip install .` in this folder, with Python 3.11 or later. Then read an
+assignment's handout, fill in its script or its notebook, and run `grader check FILE` on that.""")
 
 
 def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> dict[Path, Files]:
     files = engine(chosen)
     for each in chosen:
-        files |= read("src/grader/assignments/", each.public, *each.public.parent.glob("*.py"))
+        files |= course_files("src/grader/", course, each)
         files[f"src/grader/assignments/{each.name}/{versions.VERSIONS}"] = versions.to_release(each)
-        given = start.files(each, as_notebook=False) | start.files(each, as_notebook=True)
+        with speaking(course.language or "en", each):
+            given = start.files(each, as_notebook=False) | start.files(each, as_notebook=True)
         files |= {f"{each.name}/{name}": data for name, data in given.items()}
     refuse_leaks(files, course)
-    return {out: files | {"README.md": README}}
+    with speaking(course.language or "en"):
+        return {out: files | {"README.md": say(README).encode()}}

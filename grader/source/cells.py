@@ -12,6 +12,7 @@ from typing import Any
 import msgspec
 
 from grader.core.errors import NotASubmission
+from grader.core.messages import msg
 
 MAX_CODE = 500_000
 # Cells that define nothing in the kernel.
@@ -59,16 +60,18 @@ class _Notebook(msgspec.Struct):
 
 def read_cells(data: bytes) -> list[Cell]:
     if data.startswith(b"%PDF"):
-        raise NotASubmission("It is a PDF, not a Python script or notebook.")
+        raise NotASubmission(msg("It is a PDF, not a Python script or notebook."))
     text = decode(data)
     if "\0" in text:
-        raise NotASubmission("It is a binary file, not a Python script or notebook.")
+        raise NotASubmission(msg("It is a binary file, not a Python script or notebook."))
     if not text.strip():
-        raise NotASubmission("The file is empty.")
+        raise NotASubmission(msg("The file is empty."))
     is_notebook = re.match(r"\s*\{", text)
     cells = _notebook_cells(text) if is_notebook else [Cell(text)]
     if sum(len(cell.text) + 1 for cell in cells if cell.is_code) > MAX_CODE:
-        raise NotASubmission(f"It holds more than the limit of {MAX_CODE:,} characters of code.")
+        raise NotASubmission(
+            msg("It holds more than the limit of {code:,} characters of code.", code=MAX_CODE)
+        )
     return cells if is_notebook else [Cell(_script(text))]
 
 
@@ -95,9 +98,9 @@ def _notebook_cells(text: str) -> list[Cell]:
     try:
         notebook = msgspec.convert(json.loads(text), _Notebook)
     except (ValueError, RecursionError) as error:
-        raise NotASubmission(f"It is not a readable notebook: {error}.") from None
+        raise NotASubmission(msg("It is not a readable notebook: {error}.", error=error)) from None
     if notebook.cells is None and not notebook.worksheets:
-        raise NotASubmission("It is not a readable notebook: it has no cells.")
+        raise NotASubmission(msg("It is not a readable notebook: it has no cells."))
     stored = [cell for part in notebook.worksheets or [notebook] for cell in part.cells or []]
     cells = []
     for number, cell in enumerate(stored, 1):

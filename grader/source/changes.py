@@ -12,6 +12,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.core.messages import msg
+
 TITLES = {"python": "Python", "numpy": "NumPy"}
 STARTS_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[\w@%!]")
 RUFF_SECONDS = 10
@@ -29,8 +31,13 @@ class Change:
         return has_come == (self.how == "removed")
 
     def __str__(self) -> str:
-        name = self.name.removeprefix("builtins.")
-        return f"`{name}`, which was {self.how} in {TITLES[self.project]} {self.release}"
+        name, release = (
+            self.name.removeprefix("builtins."),
+            f"{TITLES[self.project]} {self.release}",
+        )
+        if self.how == "removed":
+            return msg("`{name}`, which was removed in {release}", name=name, release=release)
+        return msg("`{name}`, which was added in {release}", name=name, release=release)
 
 
 def release(version: str) -> list[int]:

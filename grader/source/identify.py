@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 
 from grader.core.course import Assignment
-from grader.core.errors import NotASubmission, UserError
+from grader.core.errors import NotASubmission, UserError, about
+from grader.core.messages import join, msg
 from grader.core.outline import read_outline
 from grader.core.record import Submission
 from grader.source.cells import Cell, read_cells
@@ -63,13 +64,15 @@ def identify(path: str, cells: list[Cell], assignments: Iterable[Assignment]) ->
         if names and (each.name in path or not any(names < others for others in found.values()))
     ] or [each for each in found if each.name in path]
     if not candidates:
-        raise NotASubmission("It defines no function of any assignment. See `grader list`.")
+        raise NotASubmission(msg("It defines no function of any assignment. See `grader list`."))
     if len(candidates) > 1:
         most = max(map(likelihood, candidates))
         candidates = [each for each in candidates if likelihood(each) == most]
     if len(candidates) > 1:
-        options = " or ".join(each.name for each in candidates)
-        raise UserError(f"This could be {options}. Say which with --assignment.")
+        options = join(" or ", (each.name for each in candidates))
+        raise UserError(
+            msg("This could be {options}. Say which with --assignment.", options=options)
+        )
     return candidates[0]
 
 
@@ -80,7 +83,13 @@ def read_answer(
     candidates = read_candidates(submission, assignment, filename)
     (name, program), *others = candidates.items()
     if rivals := [other for other, each in others if effort(each) == effort(program)]:
-        raise NotASubmission(f"{name} and {rivals[0]} hold different code. Keep only one.")
+        raise NotASubmission(
+            msg(
+                "{name} and {other} hold different code. Keep only one.",
+                name=name,
+                other=rivals[0],
+            )
+        )
     return name, program
 
 
@@ -105,18 +114,20 @@ def read_candidates(
             program = read_program(files[name], assignment, filename, beside, work)
             programs[name] = _answering(program, files[name], assignment)
         except TooMuchCode as error:
-            raise NotASubmission(f"{name}: {error}") from None
+            raise NotASubmission(about(name, error)) from None
         except NotASubmission as error:
-            problems[name] = f"{name}: {error}"
+            problems[name] = about(name, error)
     if not programs:
         raise NotASubmission(
-            " ".join([*problems.values()][:3]) or "There is no script or notebook."
+            join(" ", [*problems.values()][:3]) or msg("There is no script or notebook.")
         )
     ranked = sorted(programs, key=lambda name: -effort(programs[name]))
     imported = {module for program in programs.values() for module in program.modules}
     if not effort(programs[ranked[0]]):
         if unread := [text for name, text in problems.items() if module_name(name) not in imported]:
-            raise NotASubmission(" ".join([*unread[:3], f"{ranked[0]} attempts nothing."]))
+            raise NotASubmission(
+                join(" ", [*unread[:3], msg("{file} attempts nothing.", file=ranked[0])])
+            )
         ranked = ranked[:1]
     distinct: dict[object, str] = {}
     for name in ranked:
@@ -125,8 +136,10 @@ def read_candidates(
     chosen = list(distinct.values()) or ranked[:1]
     if len(chosen) > MAX_CANDIDATES:
         raise NotASubmission(
-            f"{', '.join(chosen[:3])} and others give different answers. "
-            "Keep only one, or grade them as a class."
+            msg(
+                "{names} and others give different answers. Keep only one, or grade them as a class.",
+                names=join(", ", chosen[:3]),
+            )
         )
     for name in chosen:
         programs[name].notes += _file_notes(name, programs[name], submission, assignment)
@@ -145,9 +158,11 @@ def _open(submission: Submission) -> tuple[dict[str, list[Cell]], dict[str, str]
             files[name] = read_cells(data)
             size += sum(len(cell.text) + 100 for cell in files[name])
         except NotASubmission as error:
-            problems[name] = f"{name}: {error}"
+            problems[name] = about(name, error)
         if size > MAX_TEXT:
-            raise NotASubmission(f"Its files pass the limit of {MAX_TEXT:,} characters of text.")
+            raise NotASubmission(
+                msg("Its files pass the limit of {text:,} characters of text.", text=MAX_TEXT)
+            )
     return files, problems
 
 
@@ -160,15 +175,23 @@ def _answering(program: Program, cells: list[Cell], assignment: Assignment) -> P
     found = {other.name: mentioned(cells, other) for other in assignment.siblings}
     if others := [name for name in sorted(found) if own < found[name]]:
         other = max(others, key=lambda name: len(found[name]))
-        raise NotASubmission(f"It answers {other}, not {assignment.name}.")
+        raise NotASubmission(
+            msg("It answers {other}, not {name}.", other=other, name=assignment.name)
+        )
     invalid = [program.invalid[name] for name in graded if name in program.invalid]
     if not own and not invalid:
-        raise NotASubmission(f"It defines none of {', '.join(graded)}.")
+        raise NotASubmission(msg("It defines none of {names}.", names=join(", ", graded)))
     if not program.functions and not invalid:
         raise NotASubmission(program.why_missing(min(own)))
     if not program.functions and len(invalid) == len(graded) > 1:
         place, reason = program.listing.place(invalid[0].line), invalid[0].reason
-        raise NotASubmission(f"None of its functions is valid Python. At {place}: {reason}.")
+        raise NotASubmission(
+            msg(
+                "None of its functions is valid Python. At {place}: {reason}.",
+                place=place,
+                reason=reason,
+            )
+        )
     return program
 
 
@@ -197,5 +220,13 @@ def _file_notes(
         for each in submission.files
         if each not in (name, *used) and module_name(each) not in assignment.modules
     ]
-    notes = [f"It imports {', '.join(used[:5])}, which must be handed in with it."] if used else []
-    return notes + ([f"Graded {name}, and not {', '.join(unused[:5])}."] if unused else [])
+    notes = (
+        [msg("It imports {names}, which must be handed in with it.", names=join(", ", used[:5]))]
+        if used
+        else []
+    )
+    return notes + (
+        [msg("Graded {name}, and not {names}.", name=name, names=join(", ", unused[:5]))]
+        if unused
+        else []
+    )

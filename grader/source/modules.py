@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 
 from grader.core.course import Assignment
 from grader.core.errors import NotASubmission
+from grader.core.messages import msg
 from grader.core.record import Listing
 from grader.source import guards
 from grader.source.cells import MAX_CODE, Cell
@@ -176,7 +177,10 @@ class Modules:
 def _limited(found: Iterator[Statement]) -> list[Statement]:
     if len(kept := list(islice(found, MAX_STATEMENTS + 1))) > MAX_STATEMENTS:
         raise NotASubmission(
-            f"It has more than the limit of {MAX_STATEMENTS:,} top-level statements."
+            msg(
+                "It has more than the limit of {statements:,} top-level statements.",
+                statements=MAX_STATEMENTS,
+            )
         )
     return kept
 

@@ -15,6 +15,7 @@ from types import CodeType
 
 from grader.core.course import SHOWS, Assignment
 from grader.core.errors import NotASubmission
+from grader.core.messages import msg
 from grader.core.outline import Outline, OutlineCell
 from grader.core.record import Listing
 from grader.source import guards
@@ -125,7 +126,9 @@ def block(text: str, inert: frozenset[str] = frozenset()) -> Block:
             return Block(body, _compile([*map(guards.guard, kept)] if inert else body))
         except (SyntaxError, RecursionError) as error:
             line = getattr(error, "lineno", None) or 1
-            reason = explain(error) if isinstance(error, SyntaxError) else "it is nested too deeply"
+            reason = (
+                explain(error) if isinstance(error, SyntaxError) else msg("it is nested too deeply")
+            )
             invalid = Invalid(None, (line, line), line, reason)
     return Block([], None, invalid)
 
@@ -176,7 +179,10 @@ def notebook_candidates(
         raise NotASubmission(" ".join(unread[:3]))
     if not chosen:
         raise NotASubmission(
-            f"It is not the notebook of {assignment.name}, and has none of its answers."
+            msg(
+                "It is not the notebook of {name}, and has none of its answers.",
+                name=assignment.name,
+            )
         )
     distinct = {tuple(programs[name].listing.lines): name for name in reversed(chosen)}
     return {name: programs[name] for name in sorted(distinct.values())}
@@ -260,7 +266,13 @@ def _describe(cell: Block, program: NotebookProgram, graded: list[str]) -> None:
         return
     if cell.invalid:
         place = program.listing.place(before + cell.invalid.line)
-        program.notes.append(f"A cell is not valid Python ({place}): {cell.invalid.reason}.")
+        program.notes.append(
+            msg(
+                "A cell is not valid Python ({place}): {reason}.",
+                place=place,
+                reason=cell.invalid.reason,
+            )
+        )
     for node in cell.body:
         name = (
             getattr(node.targets[0], "id", "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from grader.core.messages import join, msg
 from grader.core.record import Listing
 from grader.source.modules import Modules
 from grader.source.statements import does_nothing
@@ -11,8 +12,8 @@ MAX_NOTES = 12
 
 def places(listing: Listing, lines: list[int]) -> str:
     lines = sorted(set(lines))
-    more = f"; and {len(lines) - MAX_NOTES} more" if len(lines) > MAX_NOTES else ""
-    return "; ".join(map(listing.place, lines[:MAX_NOTES])) + more
+    more = msg("and {count} more", count=len(lines) - MAX_NOTES) if len(lines) > MAX_NOTES else ""
+    return join("; ", [*map(listing.place, lines[:MAX_NOTES]), more])
 
 
 def about(modules: Modules) -> list[str]:
@@ -30,21 +31,36 @@ def _set_again(modules: Modules) -> Iterator[str]:
         > 1
     ]
     for name, line in repeated[:MAX_NOTES]:
-        yield f"`{name}` is defined more than once. The last counts: {place(line)}."
+        yield msg(
+            "`{name}` is defined more than once. The last counts: {place}.",
+            name=name,
+            place=place(line),
+        )
     for name in modules.starter.constants:
         changed = (
             e for e in main.own if name in e.names.binds and not main.starter.is_unchanged(e)
         )
         if first := next(changed, None):
-            yield f"`{name}` is graded at the starter's value, whatever {place(first.node.lineno)} sets."
+            yield msg(
+                "`{name}` is graded at the starter's value, whatever {place} sets.",
+                name=name,
+                place=place(first.node.lineno),
+            )
 
 
 def _skipped(modules: Modules) -> Iterator[str]:
     listing, parser, main = modules.listing, modules.parser, modules.main
     for each in parser.invalid[:MAX_NOTES]:
-        yield f"Skipped a statement with a syntax error at {listing.place(each.line)}: {each.reason}."
+        yield msg(
+            "Skipped a statement with a syntax error at {place}: {reason}.",
+            place=listing.place(each.line),
+            reason=each.reason,
+        )
     if parser.commands:
-        yield f"Skipped notebook and shell commands: {places(listing, parser.commands)}."
+        yield msg(
+            "Skipped notebook and shell commands: {places}.",
+            places=places(listing, parser.commands),
+        )
     ran = {each.node.lineno for each in main.needed if not each.is_given}
     lines = [
         each.node.lineno
@@ -55,4 +71,6 @@ def _skipped(modules: Modules) -> Iterator[str]:
         and "grader" not in each.names.binds | each.names.now.reads
     ]
     if lines:
-        yield f"Skipped code that no graded function needs: {places(listing, lines)}."
+        yield msg(
+            "Skipped code that no graded function needs: {places}.", places=places(listing, lines)
+        )

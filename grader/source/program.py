@@ -13,6 +13,7 @@ from types import CodeType
 
 from grader.core.course import Assignment
 from grader.core.errors import NotASubmission
+from grader.core.messages import msg
 from grader.core.record import Listing
 from grader.source import guards, notes
 from grader.source.cells import Cell
@@ -71,12 +72,20 @@ class Program:
 
     def why_missing(self, name: str) -> str:
         if close := difflib.get_close_matches(name, self.others, 1, 0.7):
-            return f"There is no `{name}`, but there is a `{close[0]}`: check the spelling."
+            return msg(
+                "There is no `{name}`, but there is a `{close}`: check the spelling.",
+                name=name,
+                close=close[0],
+            )
         for number, line in enumerate(self.listing.lines, 1):
             if re.match(rf"\s+def {name}\b", line):
                 place = self.listing.place(number)
-                return f"`{name}` is indented inside something else ({place}): move it out."
-        return f"The file does not define `{name}`."
+                return msg(
+                    "`{name}` is indented inside something else ({place}): move it out.",
+                    name=name,
+                    place=place,
+                )
+        return msg("The file does not define `{name}`.", name=name)
 
 
 def read_program(
@@ -91,7 +100,7 @@ def read_program(
         try:
             return _read(Modules(cells, assignment, beside or {}, work), assignment, filename)
         except RecursionError:
-            raise NotASubmission("Its code is nested too deeply to be read.") from None
+            raise NotASubmission(msg("Its code is nested too deeply to be read.")) from None
 
 
 def _read(modules: Modules, assignment: Assignment, filename: str) -> Program:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.core.errors import NotASubmission
+from grader.core.messages import Message, msg
 
 # Characters that one submission may send through the parser: in all, and in valid code.
 MAX_WORK = 10_000_000
@@ -44,9 +45,9 @@ class Work:
 
     def check(self) -> None:
         if self.attempted > MAX_WORK:
-            raise TooMuchCode("It has too many syntax errors to be read as Python.")
+            raise TooMuchCode(msg("It has too many syntax errors to be read as Python."))
         if self.parsed > MAX_PARSED:
-            raise TooMuchCode("Its files pass the limit on the code in one submission.")
+            raise TooMuchCode(msg("Its files pass the limit on the code in one submission."))
 
 
 class TooMuchCode(NotASubmission):
@@ -77,7 +78,7 @@ class Parser:
             error.lineno = (error.lineno or 0) + shift
             raise
         except (RecursionError, MemoryError, ValueError):
-            raise SyntaxError("it is nested too deeply, or holds a null character") from None
+            raise SyntaxError(msg("it is nested too deeply, or holds a null character")) from None
         self.work.parsed += len(text) + STATEMENT_COST * len(module.body)
         return (ast.increment_lineno(module, shift) if shift else module).body
 
@@ -171,6 +172,8 @@ def _statement_starts(lines: list[str]) -> Iterator[int]:
 
 def explain(error: SyntaxError) -> str:
     """Python's message, except for characters that only look like the right ones."""
+    if isinstance(error.msg, Message):
+        return error.msg
     if not (code := re.search(r"invalid .*character.*U\+([0-9A-F]{4})", error.msg)):
         return re.sub(r" (\(detected at|on) line \d+\)?", "", error.msg)[:200]
     char = chr(int(code[1], 16))
@@ -178,6 +181,15 @@ def explain(error: SyntaxError) -> str:
     if unicodedata.east_asian_width(char) == "W":
         name = f"full-width {name}"
     twin = unicodedata.normalize("NFKC", char)
-    advice = f"type `{twin}` instead" if twin.isascii() and twin.strip() else "retype it"
-    article = "an" if name[0] in "aeio" else "a"
-    return f"`{char}` is {article} {name}; with the keyboard in English mode, {advice}"
+    advice = (
+        msg("type `{twin}` instead", twin=twin)
+        if twin.isascii() and twin.strip()
+        else msg("retype it")
+    )
+    name = ("an " if name[0] in "aeio" else "a ") + name
+    return msg(
+        "`{char}` is {name}; with the keyboard in English mode, {advice}",
+        char=char,
+        name=name,
+        advice=advice,
+    )

@@ -11,13 +11,14 @@ from pathlib import Path
 import msgspec
 
 from grader.boundary.table import MAX_BYTES
+from grader.core.messages import msg
 from grader.worker.protocol import HEADER, Reply, frame
 from grader.worker.scratch import is_too_full
 
 TICK = 0.005
 # Room in a reply for what was printed.
 SLACK_BYTES = 9 << 20
-GARBLED = "It wrote to the grader's connection, or returned something that cannot be sent."
+GARBLED = msg("It wrote to the grader's connection, or returned something that cannot be sent.")
 # A confined worker cannot send signals, so these come from the machine or its users.
 FROM_OUTSIDE = {getattr(signal, name, 0) for name in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")}
 PF_EXITING = 4
@@ -132,7 +133,7 @@ class Channel:
 
     def _inspect_scratch(self) -> None:
         if is_too_full(self.scratch):
-            raise Stopped("writes too much", "It wrote too much to disk and was stopped.")
+            raise Stopped("writes too much", msg("It wrote too much to disk and was stopped."))
 
     def _why_it_ended(self) -> Exception:
         status = self._status()
@@ -140,19 +141,19 @@ class Channel:
         code = self.close()
         if code >= 0:
             return Stopped(
-                "exits", "It ended the Python process (an exit call) instead of returning."
+                "exits", msg("It ended the Python process (an exit call) instead of returning.")
             )
         if -code not in FROM_OUTSIDE:
             return Stopped(
-                "crashes", "It crashed the Python process (a segmentation fault or the like)."
+                "crashes", msg("It crashed the Python process (a segmentation fault or the like).")
             )
         if is_alive:
-            return Stopped("closes the connection", "It closed the grader's connection.")
-        return WorkerLost("A worker was killed from outside, perhaps for lack of memory.")
+            return Stopped("closes the connection", msg("It closed the grader's connection."))
+        return WorkerLost(msg("A worker was killed from outside, perhaps for lack of memory."))
 
 
 def timed_out() -> Stopped:
-    text = "It timed out and was stopped. Look for a loop that never ends, or for a sleep."
+    text = msg("It timed out and was stopped. Look for a loop that never ends, or for a sleep.")
     return Stopped("timed out", text)
 
 

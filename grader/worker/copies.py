@@ -40,17 +40,17 @@ def copy_of(value: Any, max_bytes: int = MAX_BYTES) -> bytes:
     except values.TooLarge:
         pass
     except RecursionError:
-        return values.encode(values.Opaque("something that holds itself, or is nested too deeply"))
-    return values.encode(values.Opaque("data that is too large"))
+        return values.encode(values.Opaque("nested"))
+    return values.encode(values.Opaque("large"))
 
 
 def _data_or_description(value: Any) -> Any:
     if library := standins.shown_by(value):
         # A figure beside the answers does no harm.
-        return values.Opaque(f"something from {library}, which this assignment does not allow")
+        return values.Opaque(f"library:{library}")
     standins.refuse(value)
     if (data := data_in(value)) is NotImplemented:
-        return values.Opaque(f"an object of type {type(value).__name__[:40]}")
+        return values.Opaque(f"type:{type(value).__name__[:40]}")
     return data
 
 

@@ -5,6 +5,7 @@ import marshal
 from collections import Counter, deque
 from types import CodeType
 
+from grader.core.messages import msg
 from grader.source.guards import piecewise
 from grader.source.program import Program, Step
 from grader.worker.channel import Budget, Channel, Stopped
@@ -18,10 +19,13 @@ MAX_STOPS = 3
 DEMO_SECONDS = 0.15
 # Errors that may leave the process or its scratch folder unfit for the next request.
 EXHAUSTED = {
-    "MemoryError": ("out of memory", "It ran out of memory. Look for a huge or growing array."),
+    "MemoryError": (
+        "out of memory",
+        msg("It ran out of memory. Look for a huge or growing array."),
+    ),
     "OSError": (
         "system limit",
-        "It hit a system limit: too much written to disk, or too many open files.",
+        msg("It hit a system limit: too much written to disk, or too many open files."),
     ),
 }
 

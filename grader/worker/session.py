@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from grader.boundary import errors
-from grader.boundary.peer import TOO_LARGE, Broken, Turn
+from grader.boundary.peer import MAX_OTHER_BYTES, TOO_LARGE, Broken, Turn
 from grader.boundary.table import MAX_BYTES
 from grader.boundary.trusted import TestSide
+from grader.core.messages import msg
 from grader.worker.channel import Channel, Stopped, garbled
 from grader.worker.clock import Clock
 from grader.worker.loading import EXHAUSTED
@@ -84,7 +85,12 @@ class Session:
         if self.end is None:
             if isinstance(error, Broken) and error.args and error.args[0]:
                 error = Stopped(
-                    "too large", f"It gives or is given {TOO_LARGE}, or too deep a nest."
+                    "too large",
+                    msg(
+                        "It gives or is given more than the limit of {total} MB in one call, or {other} MB outside arrays, or too deep a nest.",
+                        total=MAX_BYTES >> 20,
+                        other=MAX_OTHER_BYTES >> 20,
+                    ),
                 )
             self.end = error if isinstance(error, Stopped | OSError) else garbled()
             if isinstance(self.end, Stopped):
