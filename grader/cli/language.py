@@ -25,6 +25,7 @@ OF_CLICK = (
     msg("No such option: {name}"),
     msg("No such option {name!r}."),
     msg("Did you mean {possibility}?"),
+    msg("Did you mean {possibilities}?"),
     msg("Option {name!r} requires an argument."),
     msg("Got unexpected extra argument ({args})"),
     msg("Got unexpected extra arguments ({args})"),
@@ -33,8 +34,6 @@ OF_CLICK = (
     msg("{name} {filename!r} does not exist."),
     msg("{name} {filename!r} is a directory."),
     msg("{name} {filename!r} is a file."),
-    msg("file"),
-    msg("directory"),
     msg("Aborted!"),
 )
 
@@ -68,7 +67,7 @@ class StudentCommand(click.Command):
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         shown = copy.copy(self)
         shown.help = tr(inspect.cleandoc(self.help or ""))
-        shown.params = list(map(copy.copy, self.params))
+        shown.params, shown.add_help_option = list(map(copy.copy, self.get_params(ctx))), False
         for each in shown.params:
             if isinstance(each, click.Option) and each.help:
                 each.help = tr(each.help)
