@@ -25,7 +25,7 @@ OF_CLICK = (
     msg("No such option: {name}"),
     msg("No such option {name!r}."),
     msg("Did you mean {possibility}?"),
-    msg("Did you mean {possibilities}?"),
+    msg("(Did you mean one of: {possibilities}?)"),
     msg("Option {name!r} requires an argument."),
     msg("Got unexpected extra argument ({args})"),
     msg("Got unexpected extra arguments ({args})"),
