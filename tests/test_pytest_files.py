@@ -268,6 +268,14 @@ class TestF(unittest.TestCase):
         yield grader
 
 
+def test_a_test_may_pass_the_full_path_of_declared_data(tmp_path):
+    tests = "import pathlib, work\ndef test_f():\n    assert work.f(pathlib.Path(__file__).with_name('a.txt')) == 'text'"
+    solution = "def f(path):\n    return path.read_text()\n"
+    files = {"test_f.py": tests, "a.txt": "text"}
+    with grader_for(tmp_path, solution, files, functions=["f"], data=["a.txt"]) as grader:
+        assert scores(grader, solution) == {"f": 1}
+
+
 def test_the_timeout_mark_sets_the_students_time(tmp_path):
     tests = """
 @pytest.mark.timeout(0.1)
@@ -403,6 +411,16 @@ def test_step():
     step(model, torch.ones(1, 2))
     torch.testing.assert_close(weight, before - 0.01)
     assert model.bias.grad.item() == 1
+
+def test_step_on_a_class_of_the_test():
+    class Own(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.scale = nn.Parameter(torch.ones(1))
+        def forward(self, x):
+            return self.scale * x
+    step(model := Own(), torch.ones(3))
+    torch.testing.assert_close(model.scale.data, torch.tensor([0.97]))
 """
 
 
@@ -410,8 +428,8 @@ def test_pytorch(tmp_path):
     pytest.importorskip("torch")
     settings = {"functions": ["Net", "step"], "imports": ["torch"], "may_change": True}
     with grader_for(tmp_path, TORCH, {"test_net.py": TORCH_TESTS}, **settings) as grader:
-        assert scores(grader, TORCH) == {"Net": 3, "step": 1}
-        assert scores(grader, TORCH.replace("** 2", "** 4")) == {"Net": 1, "step": 1}
+        assert scores(grader, TORCH) == {"Net": 3, "step": 2}
+        assert scores(grader, TORCH.replace("** 2", "** 4")) == {"Net": 1, "step": 2}
 
 
 def test_hidden_cases_have_time_of_their_own_and_check_warns_near_the_limit(tmp_path):

@@ -20,6 +20,13 @@ STREAM = {"read", "readline", "readlines", "write", "flush", "seek", "tell", "cl
 # A test's class also offers what it inherits from these.
 HARMLESS = {"builtins", "collections", "collections.abc", "_io"}
 
+# And these methods, if it is a scikit-learn estimator or a PyTorch module.
+OF_MODELS = set(
+    """get_params set_params score fit_transform fit_predict __sklearn_clone__ __sklearn_tags__
+    parameters named_parameters train eval zero_grad to state_dict load_state_dict""".split()  # noqa: SIM905
+)
+MODEL_BASES = {"sklearn.base", "torch.nn.modules.module"}
+
 
 class Offer:
     def __init__(self, is_own: Callable[[type], bool]):
@@ -35,7 +42,7 @@ class Offer:
             if not may(target, cls, name, permits):
                 raise AttributeError(f"the test's {cls.__name__} does not offer {name!r}")
         elif operation not in BASIC and not (
-            operation in SPECIAL | {"__repr__", "__str__", "__format__"}
+            operation in SPECIAL
             and (isinstance(target, mock.NonCallableMock) or self._defines(cls, operation))
         ):
             raise TypeError(f"the test's {cls.__name__} does not offer {operation}")
@@ -44,7 +51,8 @@ class Offer:
         owner = definer(cls, name)
         if owner is None or not self._is_own(cls):
             return False
-        return self._is_own(owner) or owner.__module__ in HARMLESS
+        is_model = name in OF_MODELS and owner.__module__ in MODEL_BASES
+        return self._is_own(owner) or owner.__module__ in HARMLESS or is_model
 
     def _may_read(self, target: Any, cls: type, name: str, permits: Permits) -> bool:
         if name in LABELS or (name in STREAM and isinstance(target, io.IOBase)):

@@ -22,7 +22,8 @@ SPECIAL = (
     | ARITHMETIC
     | _dunders(
         """call hash bool contains len iter next reversed getitem setitem delitem enter exit
-        neg pos abs invert round trunc floor ceil int float complex index bytes array"""
+        neg pos abs invert round trunc floor ceil int float complex index bytes array
+        sklearn_clone sklearn_tags sklearn_is_fitted"""
     )
 )
 # The only double-underscore attributes that are fetched. Others, such as `__array_interface__`,

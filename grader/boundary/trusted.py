@@ -13,6 +13,7 @@ from typing import Any
 
 from grader.boundary import handles, permits
 from grader.boundary.lending import Offer
+from grader.boundary.operations import definer
 from grader.boundary.peer import Outline, Peer, Turn
 from grader.boundary.permits import Permits
 from grader.core.values import kinds
@@ -91,8 +92,11 @@ class TestSide(Peer):
             return warnings.warn(str(rest[0]), target, stacklevel=1)
         if id(target) not in self._lent:
             raise TypeError("this object was not lent")
-        if operation in ("__repr__", "__str__", "__format__") and not self.is_own(type(target)):
-            return f"<{type(target).__name__} of the test>"
+        if operation in ("__repr__", "__str__", "__format__"):
+            # Only a text that the test's class has written itself: others spell out what it holds.
+            method = definer(type(target), "__repr__" if operation == "__repr__" else "__str__")
+            is_written = method is not None and self.is_own(method)
+            return super().perform(operation, *args) if is_written else f"<{type(target).__name__}>"
         self._offer.check(operation, target, tuple(rest), self.permits)
         return super().perform(operation, *args)
 

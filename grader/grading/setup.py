@@ -42,6 +42,7 @@ class Setup:
             [str(path.resolve()) for path in secrets],
             self.user,
             [*assignment.libraries, *_imported_by(starter, packages)],
+            sorted({str(assignment.public / name.partition("/")[0]) for name in assignment.data}),
         )
         return Sandbox(config, self.confined, assignment.data)
 

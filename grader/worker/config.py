@@ -14,3 +14,5 @@ class WorkerConfig(msgspec.Struct, frozen=True):
     user: str | None = None
     # Modules to load once for all workers. `a:b` is `from a import b`.
     preload: list[str] = []
+    # Where the assignment's data came from, since a test may pass its full path.
+    data: list[str] = []

@@ -27,7 +27,7 @@ def main(mode: str, settings: str) -> None:
     if mode == "fork":
         root = Path.cwd()
         try:
-            readable = [*confine.readable(config, packages), root / "data"]
+            readable = [*confine.readable(config, packages), root / "data", *map(Path, config.data)]
             _serve(socket.socket(fileno=incoming), config, readable, nowhere)
         finally:
             # The grader may have been killed, so the folder is the server's to remove.

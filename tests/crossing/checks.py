@@ -19,9 +19,10 @@ import pandas as pd
 import pytest
 import solution
 from scipy import sparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_score
 from solution import BadInput, Colour, Layer, Mean, Money, apply, run, same
 
 
@@ -204,6 +205,7 @@ def test_operators_and_keys():
     assert Money(1) + Money(2) == Money(3) != Money(4)
     assert sorted([Money(2), Money(1)])[0].cents == 1
     assert through({Money(1): "a"})[Money(1)] == "a"
+    assert dataclasses.asdict(dataclasses.replace(Money(1), cents=2)) == {"cents": 2}
     assert repr(Money(1)) == "Money(cents=1)"
     assert [each.name for each in Colour] == ["RED", "BLUE"]
     assert Colour(2) is Colour["BLUE"] is Colour.BLUE
@@ -280,6 +282,18 @@ def test_estimators():
     given = LinearRegression(fit_intercept=False)
     assert run("result = value[0].fit(*value[1:])", (given, X, 2 * y)) is given
     assert given.coef_ == pytest.approx([2])
+
+
+def test_cloning():
+    class Constant(BaseEstimator):
+        def __init__(self, level=0.0):
+            self.level = level
+
+    twin = run("from sklearn.base import clone; result = clone(value)", given := Constant(0.5))
+    assert twin is not given and twin.level == 0.5
+    assert clone(Mean(shrink=0.5)).shrink == 0.5
+    scores = cross_val_score(Mean(), np.ones((4, 1)), np.ones(4), cv=2, scoring="r2")
+    assert scores.tolist() == [1, 1]
 
 
 def test_a_subclass():

@@ -114,6 +114,9 @@ class Layer:
 
 
 class Mean(RegressorMixin, BaseEstimator):
+    def __init__(self, shrink=0.0):
+        self.shrink = shrink
+
     def fit(self, X, y):
         self.mean_ = np.mean(y)
         return self

@@ -2,6 +2,7 @@
 
 import array
 import collections
+import dataclasses
 import datetime
 import decimal
 import fractions
@@ -18,6 +19,7 @@ from typing import Any
 
 from grader.core.values.kinds import Kind, add
 
+_STORED = vars(dataclasses)["_FIELD"]
 DAY, CLOCK = ("year", "month", "day"), ("hour", "minute", "second", "microsecond", "tzinfo")
 
 
@@ -87,6 +89,13 @@ def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
     return collections.namedtuple(name, fields[:1000], rename=True)
 
 
+def _field(name: str, is_stored: bool, *options: bool) -> Any:
+    """Enough of a dataclass's field for `fields`, `asdict` and `replace` to work on a handle."""
+    field: Any = dataclasses.field(**dict(zip(("init", "repr", "compare"), options)))
+    field.name, field._field_type = name, _STORED if is_stored else None
+    return field
+
+
 def _random(state: Any) -> random.Random:
     generator = random.Random()
     generator.setstate(state)
@@ -108,6 +117,7 @@ add(
     _fields(property, "fget", "fset", "fdel"),
     Kind("staticmethod", (staticmethod,), lambda method: [method.__func__], staticmethod, is_container=True),
     Kind("classmethod", (classmethod,), lambda method: [method.__func__], classmethod, is_container=True),
+    Kind("Field", (dataclasses.Field,), lambda f: [f.name, f._field_type is _STORED, f.init, f.repr, f.compare], _field),
     _items(tuple),
     _items(frozenset),
     _items(list, _assign),
