@@ -89,9 +89,9 @@ def _named_tuple(name: str, fields: tuple[str, ...]) -> Any:
     return collections.namedtuple(name, fields[:1000], rename=True)
 
 
-def _field(name: str, is_stored: bool, *options: bool) -> Any:
+def _field(name: str, is_stored: bool, init: bool, shown: bool, compare: bool) -> Any:
     """Enough of a dataclass's field for `fields`, `asdict` and `replace` to work on a handle."""
-    field: Any = dataclasses.field(**dict(zip(("init", "repr", "compare"), options)))
+    field: Any = dataclasses.field(init=init, repr=shown, compare=compare)
     field.name, field._field_type = name, _STORED if is_stored else None
     return field
 
