@@ -1,5 +1,6 @@
 """Starts a worker and runs a submission's top-level statements in it."""
 
+import ast
 import contextlib
 import marshal
 from collections import Counter, deque
@@ -17,6 +18,8 @@ SECOND_CHANCE_SECONDS = 0.2
 MAX_STOPS = 3
 # Demo code is not waited for: it is left out if it takes longer than this.
 DEMO_SECONDS = 0.15
+# How long a library takes to load is up to the machine, so imports have time of their own.
+IMPORT_SECONDS = 15
 # Errors that may leave the process or its scratch folder unfit for the next request.
 EXHAUSTED = {
     "MemoryError": (
@@ -62,6 +65,7 @@ class Loader:
         """
         steps, failed = self.program.steps, self.failed_steps
         budgets = {False: Budget(seconds), True: Budget(DEMO_SECONDS)}
+        imports = Budget(IMPORT_SECONDS)
         pending = deque(at for at in range(len(steps)) if not isinstance(failed.get(at), Stopped))
         unset = Counter(name for at in pending for name in steps[at].binds)
         waiting: dict[str, list[int]] = {}
@@ -77,7 +81,8 @@ class Loader:
             if step.binds and all(set_by.get(name, 0) > index for name in step.binds):
                 continue
             try:
-                last, budget = step.code, budgets[step.is_demo]
+                is_import = isinstance(step.node, ast.Import | ast.ImportFrom)
+                last, budget = step.code, imports if is_import else budgets[step.is_demo]
                 raised = exchange(channel, Run(marshal.dumps(step.code)), budget).raised
                 failed.pop(index, None)
                 if raised:
