@@ -221,6 +221,8 @@ class Entries(dict[str, Any]):
 def _usable(got: Any, want: Any, what: str) -> Any:
     """`got` in the form of `want`, as a copy. A `want` of None is a form that is not known."""
     __tracebackhide__ = True
+    if type(got) is type(want) is np.ndarray and got.shape == want.shape:
+        return got.copy() if got.ndim else got[()]
     if is_handle(got) or (isinstance(got, str) and isinstance(want, str | None)):
         return got
     if isinstance(want, np.ndarray) and type(got).__module__.startswith("pandas"):

@@ -14,7 +14,7 @@ ABSENT = object()
 def size(numbers: Any) -> float:
     """The largest finite magnitude."""
     magnitudes = np.abs(numbers)
-    largest = magnitudes.max(initial=0)
+    largest = np.maximum.reduce(magnitudes, None, initial=0)
     return float(
         largest if largest < np.inf else magnitudes[np.isfinite(magnitudes)].max(initial=0)
     )
@@ -22,7 +22,8 @@ def size(numbers: Any) -> float:
 
 def within(got: Any, want: Any, tolerance: float) -> bool:
     """For arrays of one shape. Infinities have to be equal, and NaN equals nothing."""
-    return bool(((np.abs(got - want) <= tolerance) | (got == want)).all())
+    near = np.abs(got - want) <= tolerance
+    return np.count_nonzero(near) == near.size or bool((near | (got == want)).all())
 
 
 def same(got: Any, want: Any) -> bool:

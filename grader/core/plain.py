@@ -12,6 +12,8 @@ import numpy as np
 
 DTYPES = {"b": np.bool_, "i": np.int64, "u": np.float64, "f": np.float64, "c": np.complex128}
 
+NUMERIC = (np.ndarray, np.generic, int, float, complex)
+
 
 def keep_freed_memory() -> None:
     """For a process that passes many large arrays, which would each fault in fresh pages.
@@ -22,7 +24,9 @@ def keep_freed_memory() -> None:
 
 
 def flatten(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic | int | float | complex):
+    if type(value) is np.ndarray and value.dtype == np.float64 and value.flags.c_contiguous:
+        return value
+    if isinstance(value, NUMERIC):
         array = np.asarray(value)
         if array.dtype.kind in DTYPES:
             return np.asarray(array, DTYPES[array.dtype.kind], order="C")
@@ -45,11 +49,11 @@ def flatten(value: Any) -> Any:
 
 def as_scalars(value: Any) -> Any:
     """`flatten` makes a number an array with no axes. This makes it a NumPy scalar again."""
+    if isinstance(value, np.ndarray):
+        return value if value.ndim else value[()]
     if isinstance(value, dict):
         return {key: as_scalars(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return [as_scalars(each) for each in value]
-    return value[()] if isinstance(value, np.ndarray) and not value.ndim else value
+    return [as_scalars(each) for each in value] if isinstance(value, list) else value
 
 
 def as_argument(value: Any) -> Any:
