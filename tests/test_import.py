@@ -422,7 +422,6 @@ def centre(x):
     "answers/units.py": "UNIT = 1",
     "answers/values.txt": "1\n3\n",
     "answers/test_model.py": """import numpy as np
-import numpy as np
 import pytest
 from model import Mean, centre
 
