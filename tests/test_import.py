@@ -194,6 +194,14 @@ def test_feedback_explains_public_tests_and_keeps_hidden_ones(lesson):
     assert "31000" not in text and "classified" not in text
 
 
+def test_right_work_runs_once_and_a_cell_that_hangs_keeps_its_functions(lesson, monkeypatch):
+    started, start = [], lesson.grader.sandbox.start
+    monkeypatch.setattr(lesson.grader.sandbox, "start", lambda: started.append(1) or start())
+    assert lesson.scores(lesson.notebook(**RIGHT)) == FULL and len(started) == 1
+    endless = f"{RIGHT['total']}\nwhile True: pass"
+    assert lesson.scores(lesson.notebook(**RIGHT | {"total": endless})) == FULL
+
+
 def test_a_student_starts_checks_and_gets_an_edition(lesson, command, tmp_path):
     course = ["--course", lesson.root / "course"]
     assert command("start", "sums", *course, cwd=tmp_path).returncode == 0

@@ -24,6 +24,8 @@ from grader.worker.runner import Runner
 
 # After this many cells were stopped, the others get a tenth of the time.
 PATIENCE = 2
+# By outline's folder and test. Staff's grading fills it when it starts, by trying the solution.
+SOLUTIONS_PERMITS: dict[Path, dict[str, frozenset[str]]] = {}
 
 
 @dataclass
@@ -42,9 +44,19 @@ class Outcome:
 
 
 class Kernel:
-    """`folder` has the outline: the public one, or the staff's."""
+    """`folder` has the outline: the public one, or the staff's.
 
-    def __init__(self, runner: Runner, folder: Path, stops: Stops):
+    With `permits`, each test may ask just that of the student's objects, whatever pytest is running.
+    """
+
+    def __init__(
+        self,
+        runner: Runner,
+        folder: Path,
+        stops: Stops,
+        permits: dict[str, frozenset[str]] | None = None,
+    ):
+        self._permits = permits
         self.folder, self.stops, self._runner = folder, stops, runner
         self._outline = cast(Outline, read_outline(folder))
         self._program = cast(NotebookProgram, runner.program)
@@ -55,6 +67,8 @@ class Kernel:
         runner.close()
         with self._timed():
             self._session = runner.session()
+        # With no listener, what the student prints would not reach a test that compares it.
+        self._session.on_print = self._session.on_print or (lambda text: None)
         outline = self._outline
         shared = outline.shared if outline.system == "nbgrader" else ()
         self._names = Namespace(self._session.peer.ask, shared, outline.shadowed, self._explain)
@@ -93,8 +107,22 @@ class Kernel:
                 yield
                 continue
             for test in self._outline.cells[each].tests:
-                self._outcomes[test.name] = self._test(test)
+                with self._permitted(test.name):
+                    self._outcomes[test.name] = self._test(test)
                 yield
+
+    @contextlib.contextmanager
+    def _permitted(self, test: str) -> Iterator[None]:
+        permits = self._session.peer.permits
+        if self._permits is not None:
+            permits.allowed = self._permits.get(test, frozenset())
+        around, permits.used = permits.used, set()
+        yield
+        # Only the solution is allowed everything.
+        if permits.allowed is None:
+            SOLUTIONS_PERMITS.setdefault(self.folder, {})[test] = frozenset(permits.used)
+        around |= permits.used
+        permits.used = around
 
     def _cell(self, place: int, cell: Block) -> None:
         """A cell that was stopped once runs without its calls, and after that not at all."""

@@ -1,23 +1,71 @@
 """The `notebook` fixture, which the tests of an imported notebook use.
 
 The student's cells run in the worker, up to a test cell's place. That cell then runs here, and
-looks up in the worker whichever names it has not set itself. Hidden tests start again from the top.
+looks up in the worker whichever names it has not set itself. Hidden tests have a run of their own.
 """
 
+import contextlib
+import functools
 import linecache
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from traceback import walk_tb
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
-from grader.checks.kernel import Kernel, Stops
+from grader.checks.kernel import SOLUTIONS_PERMITS, Kernel, Outcome, Stops
+from grader.core.outline import Outline, read_outline
 from grader.worker.runner import Runner
 
 # For each submission that is being graded: the run of its cells, and what hit a limit.
 _kernels: weakref.WeakKeyDictionary[Runner, Kernel] = weakref.WeakKeyDictionary()
+_full_runs: dict[Runner, "FullRun"] = {}
+
+
+class FullRun:
+    """The whole notebook with its hidden tests, in a worker of its own that no feedback quotes.
+
+    A test that passes here has passed its public part too, so right work is run only once.
+    """
+
+    def __init__(self, runner: Runner, public: Path, folder: Path):
+        self._permits = SOLUTIONS_PERMITS.get(public, {}) | SOLUTIONS_PERMITS[folder]
+        self._runner, self.folder, self._stops = runner.another(), folder, Stops()
+        self._outline = cast(Outline, read_outline(folder))
+
+    @functools.cached_property
+    def outcomes(self) -> dict[str, Outcome]:
+        found: dict[str, Outcome] = {}
+        tests = [test.name for cell in self._outline.cells for test in cell.tests]
+        with contextlib.closing(self._runner) as runner:
+            kernel = None
+            for name in filter(self._permits.__contains__, tests):
+                while name not in found:
+                    if kernel is None or kernel.has_ended:
+                        kernel = Kernel(runner, self.folder, self._stops, self._permits)
+                    if outcome := kernel.outcome(name):
+                        found[name] = outcome
+        return found
+
+    def public_stops(self) -> Stops:
+        """What hit a limit here and would again, so that it is not waited for twice."""
+        tests = (test for cell in self._outline.cells for test in cell.tests)
+        same = {test.name for test in tests if not test.is_secret}
+        stopped = {name: stop for name, stop in self._stops.tests.items() if name in same}
+        return Stops(dict(self._stops.cells), stopped, dict(self._stops.latest))
+
+
+@contextlib.contextmanager
+def hidden_tests_follow(runner: Runner, public: Path, staff: Path | None) -> Iterator[None]:
+    """For grading one submission with the hidden tests of `staff`, if it is a notebook's."""
+    if staff and staff in SOLUTIONS_PERMITS:
+        _full_runs[runner] = FullRun(runner, public, staff)
+    try:
+        yield
+    finally:
+        _full_runs.pop(runner, None)
 
 
 class Notebook:
@@ -28,7 +76,7 @@ class Notebook:
         """Pass if all of these tests do. With `worth`, a test's last value may be its score."""
         __tracebackhide__ = True
         for name in tests:
-            outcome = None
+            outcome = self._settled(name)
             while outcome is None:
                 outcome = self._kernel().outcome(name)
             if outcome.error:
@@ -36,13 +84,19 @@ class Notebook:
             if worth is not None and outcome.credit is not None and outcome.credit < worth:
                 self._record("score", outcome.credit)
 
+    def _settled(self, name: str) -> Outcome | None:
+        """From the full run, unless a public test failed there: its feedback needs a clean run."""
+        full = _full_runs.get(self._runner)
+        outcome = full.outcomes.get(name) if full else None
+        is_hidden = full is not None and self._folder == full.folder
+        return outcome if outcome and (is_hidden or not outcome.error) else None
+
     def _kernel(self) -> Kernel:
-        kernel = _kernels.get(self._runner)
+        kernel, full = _kernels.get(self._runner), _full_runs.get(self._runner)
         if kernel is None or kernel.folder != self._folder or kernel.has_ended:
-            stops = kernel.stops if kernel else Stops()
-            kernel = _kernels[self._runner] = Kernel(
-                weakref.proxy(self._runner), self._folder, stops
-            )
+            stops = kernel.stops if kernel else full.public_stops() if full else Stops()
+            kernel = Kernel(weakref.proxy(self._runner), self._folder, stops)
+            _kernels[self._runner] = kernel
         return kernel
 
 

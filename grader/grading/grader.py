@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Self
 
+from grader.checks.notebook import hidden_tests_follow
 from grader.core.cases import read_recording
 from grader.core.errors import CheckError, NotASubmission, UserError
 from grader.core.messages import join, msg
@@ -114,7 +115,9 @@ class Grader:
         with contextlib.closing(runner_for(assignment, self.sandbox, program)) as runner:
             papers = {name: each for name, each in self.papers.items() if name in wanted - untried}
             exams = {name: Exam(paper, runner) for name, paper in papers.items()}
-            sit(exams.values())
+            staff = None if self.setup.seed is None else assignment.staff
+            with hidden_tests_follow(runner, assignment.public, staff):
+                sit(exams.values())
         if self.setup.seed is None:
             program.notes += filter(None, map(time_note, exams.values()))
         results = self._lender.judge(exams, names)

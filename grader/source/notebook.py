@@ -247,11 +247,15 @@ def _compiled(
         imports = [n for n in made.body if isinstance(n, IMPORTS) and packages_of(n) & inert]
         stand_ins.update(bound_name(alias) for node in imports for alias in node.names)
         for package in filter(None, map(_starred, imports)):
-            # A stand-in has no list of names, so it offers any that the notebook has not set.
-            words = {
-                w for other in order if not isinstance(other, int) for w in block(other[0]).words
+            # A stand-in has no list of names, so it offers any that is called but never defined.
+            cells = (block(other[0]).body for other in order if not isinstance(other, int))
+            nodes = [node for body in cells for top in body for node in ast.walk(top)]
+            called = {
+                n.func.id for n in nodes if isinstance(n, ast.Call) and isinstance(n.func, ast.Name)
             }
-            unset = sorted(words - set(dir(builtins)))
+            unset = sorted(
+                called - {n.name for n in nodes if isinstance(n, DEFINITIONS)} - {*dir(builtins)}
+            )
             yield block(
                 f"import {package} as _\nfor __ in {unset}: vars().setdefault(__, getattr(_, __, None))"
             )
