@@ -9,6 +9,7 @@ import click
 
 from grader.cli import author, decide, marking, release, staff, student
 from grader.core.errors import UserError
+from grader.core.language import say, tr
 from grader.output.text import printable
 
 
@@ -40,7 +41,7 @@ def main() -> None:
     try:
         grader(prog_name="grader")
     except (UserError, OSError) as error:
-        click.echo(f"Error: {printable(str(error))}", err=True)
+        click.echo(tr("Error: {message}", message=printable(say(str(error)))), err=True)
         sys.exit(2)
     finally:
         gc.freeze()

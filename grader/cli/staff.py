@@ -9,6 +9,7 @@ import click
 
 from grader.cli.options import FILE, FOLDER, course_option
 from grader.core.course import Course
+from grader.core.language import LANGUAGES
 from grader.output.text import printable
 
 T = TypeVar("T")
@@ -21,6 +22,9 @@ out_option = click.option(
     help="The file to write. By default, one in the current folder, named after the assignment.",
 )
 encoding_option = click.option("--encoding", help="SHEET's encoding, if it is not UTF-8.")
+lang_option = click.option(
+    "--lang", type=click.Choice(LANGUAGES), help="Of what students read. By default, the course's."
+)
 
 
 def progress(items: Iterator[T], count: int) -> Iterator[T]:
@@ -52,9 +56,12 @@ def say(lines: Iterable[str]) -> None:
     default=None,
     help="Whether the roster's groups hand in as teams. By default, as the download shows.",
 )
+@lang_option
 @click.option(
     "--forget",
-    type=click.Choice(["roster", "policy", "pattern", "encoding", "roster-encoding", "teams"]),
+    type=click.Choice(
+        ["roster", "policy", "pattern", "encoding", "roster-encoding", "teams", "lang"]
+    ),
     multiple=True,
     help="Stop using an option that the folder remembers.",
 )
@@ -66,7 +73,7 @@ def grade(name: str, submissions: Path, out: Path, course: Course, **options: An
     """Grade a class: SUBMISSIONS is a folder or an archive.
 
     Run it again to grade what changed. The folder remembers its students, seed, roster, policy,
-    pattern and encoding.
+    pattern, encoding and language.
     """
     from grader.output.summary import summary_text
     from grader.staff.grade import Options, grade_class
@@ -171,6 +178,7 @@ def brightspace(**options: Any) -> None:
 @export.command()
 @folder_argument
 @out_option
+@lang_option
 def feedback(**options: Any) -> None:
     """Zip the students' feedback pages."""
     export_as("feedback", **options)

@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from grader.core.language import tr
 from grader.output.markdown import PICTURE, markdown
 from grader.output.text import printable
 from grader.source.written import Answer
@@ -9,8 +10,8 @@ from grader.source.written import Answer
 
 def answer_html(answer: Answer) -> Markup:
     if not answer.pieces:
-        return Markup('<p class="soft">No answer was found.</p>')
-    guess = "Nothing is in the answer's own place. This is the other text in the file."
+        return Markup('<p class="soft">{}</p>').format(tr("No answer was found."))
+    guess = tr("Nothing is in the answer's own place. This is the other text in the file.")
     parts = [Markup('<p class="soft">{}</p>').format(guess)] if answer.is_guess else []
     for piece in answer.pieces:
         if piece.is_code:

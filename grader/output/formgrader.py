@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from grader.core.language import tr, translated
+from grader.core.messages import join, msg
 from grader.core.record import Listing, Result
 from grader.output.answers import answer_html
 from grader.output.markdown import PICTURE
@@ -26,24 +28,34 @@ class Work:
 
 
 def remarks(result: Result, function: str) -> list[str]:
+    result = translated(result)
     said = [result.problem]
     if own := result.functions.get(function):
         if own.diagnosis:
             said.append(own.diagnosis)
         elif own.status == "follows":
-            said.append(f"It goes wrong only through {', '.join(own.follows)}.")
+            said.append(tr("It goes wrong only through {names}.", names=join(", ", own.follows)))
         elif own.status == "wrong":
-            said += [f"Failed: {failure.sentence}" for failure in own.failures]
+            said += [
+                tr("Failed: {sentence}", sentence=failure.sentence) for failure in own.failures
+            ]
         elif own.status != "correct":
-            said.append(f"{own.status.capitalize()}.")
+            said.append(tr("{status}.", status=msg(own.status).capitalize()))
     for credit in (each for each in result.credits if each.function == function):
         if credit.score is not None:
-            said.append(f"Staff give {credit.score:g} for this mistake.")
+            said.append(tr("Staff give {score:g} for this mistake.", score=credit.score))
         said.append(credit.comment)
     for override in result.overrides:
         if override.function in (None, function):
-            subject = override.function or "the total"
-            said.append(f"Staff set {subject} to {override.score:g}: {override.comment}")
+            subject = override.function or tr("the total")
+            said.append(
+                tr(
+                    "Staff set {subject} to {score:g}: {comment}",
+                    subject=subject,
+                    score=override.score,
+                    comment=override.comment,
+                )
+            )
     return [text for text in said if text]
 
 
@@ -113,7 +125,7 @@ def with_answers(
         if is_manual and mine and not (is_changed or later or answer.pieces):
             blank.add(label)
         if result and label in result.functions:
-            failures = result.functions[label].failures
+            failures = translated(result).functions[label].failures
             said = [*remarks(result, label), *(failure.observed for failure in failures)]
             cell = cell | {"outputs": _outputs([("text/plain", "\n".join(said))] * bool(said))}
         elif is_manual and cell["cell_type"] != "code":

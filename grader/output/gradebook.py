@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.core.errors import UserError
+from grader.core.language import tr
 from grader.core.record import Result, Results
 from grader.output import formgrader
 from grader.output.sheets import said
@@ -298,7 +299,7 @@ def record(
                     continue
                 # As nbgrader has it: a question that was left as it came needs no marking.
                 is_blank = (source.name, cell.name) in blank[student]
-                score, comment = (0.0, "No response.") if is_blank else (None, "")
+                score, comment = (0.0, tr("No response.")) if is_blank else (None, "")
                 if is_ours and (part := written_share(result, cell.name)) is not None:
                     score, comment = part * cell.max_score, said(result.written[cell.name])
                 grade = graded[cell.name]
@@ -311,7 +312,7 @@ def record(
                 grade = graded[cell]
                 grade["auto_score"] = score = share(result, function, worth)
                 grade["needs_manual_grade"] = score is None and grade["id"] not in by_hand
-                public = ["Only the public checks ran."] if results.seed is None else []
+                public = [tr("Only the public checks ran.")] if results.seed is None else []
                 comment = " ".join(formgrader.remarks(result, function) + public)
                 remarks.get(function, {})["auto_comment"] = comment or None
     for rows in (students, submissions, notebooks, grades, comments):

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from grader.core.language import say, spoken, tr, translated
+from grader.core.messages import Message
 from grader.core.record import FunctionResult, Graded, Listing, Result, Results
 from grader.output.summary import number, passed, summarize
 from grader.output.text import printable
@@ -55,14 +57,14 @@ def student_page(results: Results, graded: Graded, asked: Asked | None = None) -
 
 def student_values(results: Results, graded: Graded, asked: Asked) -> dict[str, object]:
     """Nothing about the seed or the class reaches the template."""
-    result = graded.result
+    result = translated(graded.result)
     return {
         "asked": asked,
         "is_problem_theirs": not any(
             each.entry == result.student and {each.kind, *each.also} - {"unreadable", "no score"}
             for each in results.needs_attention
         ),
-        "title": results.title,
+        "title": tr(results.title),
         "public_only": results.seed is None,
         "worth": {check.name: check.points for check in results.checks},
         "passes": {
@@ -118,7 +120,8 @@ def code_rows(listing: Listing, marks: Mapping[int, str]) -> list[str]:
     for line, text in enumerate(source.split("\n") if listing.lines else [], 1):
         heading = ""
         if line in listing.cells:
-            first, heading = line, f'<div class="cell">Cell {listing.cells[line]}</div>'
+            name = html.escape(tr("Cell {number}", number=listing.cells[line]))
+            first, heading = line, f'<div class="cell">{name}</div>'
         mark = f' class="{marks[line]}"' if line in marks else ""
         rows.append(f'{heading}<div data-n="{line - first + 1}"{mark}>{text}</div>')
     return rows
@@ -129,7 +132,7 @@ def render(template: str, **values: object) -> str:
 
 
 def prose(text: str) -> Markup:
-    return Markup(BACKTICKS.sub(r"<code>\1</code>", html.escape(printable(text))))
+    return Markup(BACKTICKS.sub(r"<code>\1</code>", html.escape(printable(say(text)))))
 
 
 def rich(text: "str | Answer") -> Markup:
@@ -140,10 +143,15 @@ def rich(text: "str | Answer") -> Markup:
     return markdown(text) if isinstance(text, str) else answer_html(text)
 
 
+def sentence(text: str, /, **values: object) -> Markup:
+    """A template's `tr`. The text is the template's own HTML, and the values are escaped."""
+    return Markup(tr(text, **{name: str(escape(shown(each))) for name, each in values.items()}))
+
+
 def shown(value: object) -> object:
     """Whatever a template prints passes through here before it is escaped."""
-    if type(value) is str:
-        return printable(value)
+    if type(value) is str or isinstance(value, Message):
+        return printable(say(value))
     return number(value) if isinstance(value, float) else value
 
 
@@ -156,5 +164,6 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.filters |= {"prose": prose, "rich": rich}
+TEMPLATES.filters |= {"prose": prose, "rich": rich, "translated": tr}
+TEMPLATES.globals |= {"tr": sentence, "language": spoken}
 TEMPLATES.filters["code"] = lambda rows: Markup(f'<div class="code">{"".join(rows)}</div>')

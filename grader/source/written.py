@@ -13,11 +13,13 @@ from msgspec import Struct
 
 from grader.core.course import Assignment, Question
 from grader.core.errors import NotASubmission
+from grader.core.language import say, tr
+from grader.core.messages import msg
 from grader.core.outline import read_outline
 from grader.source.cells import Cell, decode, read_cells
 
 # The id of `question` in assignment.toml, its points unless staff change them, and an empty answer.
-QUESTION, QUESTION_POINTS, STUB = "question", 2.0, "*Your answer here.*"
+QUESTION, QUESTION_POINTS, STUB = "question", 2.0, msg("*Your answer here.*")
 MAX_TEXT, MAX_OUTPUTS = 100_000, 20
 # A comment inside a function that is this long may be an answer.
 LONG_COMMENT = 80
@@ -48,6 +50,8 @@ class Form(Struct, frozen=True):
     questions: list[Question] = []
     cells: list[Released] = []
     starter: str = ""
+    # The same in each other language that a student may have started in.
+    translations: "list[Form]" = []
 
 
 @dataclass(frozen=True)
@@ -78,8 +82,10 @@ class Answer:
 
 
 def questions(assignment: Assignment) -> list[Question]:
+    """In the current language."""
     text = assignment.settings.question.strip()
-    return [Question(QUESTION, text, QUESTION_POINTS)] * bool(text) + assignment.settings.questions
+    asked = [Question(QUESTION, text, QUESTION_POINTS)] * bool(text) + assignment.settings.questions
+    return [Question(each.id, tr(each.text), each.points) for each in asked]
 
 
 def read_form(assignment: Assignment, notebook: list[dict[str, Any]]) -> Form:
@@ -98,7 +104,7 @@ def script_prompts(asked: list[Question]) -> str:
     text = ""
     for question in asked:
         lines = [part for line in question.text.split("\n") for part in textwrap.wrap(line, 98)]
-        lines = [f"=== Written question [{question.id}] ===", *lines, "", STUB]
+        lines = [f"=== {tr('Written question')} [{question.id}] ===", *lines, "", say(STUB)]
         text += "\n\n" + "".join(f"# {line}".rstrip() + "\n" for line in lines)
     return text
 
@@ -108,10 +114,24 @@ def read_answers(form: Form, files: dict[str, bytes], graded: str | None) -> dic
     found: dict[str, list[Answer]] = {question.id: [] for question in form.questions}
     for name in sorted(files, key=lambda name: name != graded):
         pieces = notebook_pieces(files[name])
-        own = _in_script(form, files[name]) if pieces is None else _in_notebook(form, pieces)
+        given = _started_from(form, pieces or [Piece(decode(files[name]))])
+        own = _in_script(given, files[name]) if pieces is None else _in_notebook(given, pieces)
         for id, answer in own.items():
             found[id] += [answer] if answer.pieces else []
     return {id: min(some, key=lambda a: a.is_guess, default=Answer()) for id, some in found.items()}
+
+
+def _started_from(form: Form, pieces: list[Piece]) -> Form:
+    """The form in the language whose prompts the file holds, so that none is taken for an answer."""
+    text = _squeezed([each.text for each in pieces]).replace("#", "")
+
+    def prompts(given: Form) -> int:
+        asked = [q.text for q in given.questions] + [
+            c.text for c in given.cells if c.kind == "text"
+        ]
+        return sum(_squeezed(each).replace("#", "") in text for each in asked)
+
+    return max([form, *form.translations], key=prompts)
 
 
 def notebook_pieces(data: bytes) -> list[Piece] | None:

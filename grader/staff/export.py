@@ -13,7 +13,7 @@ from grader.staff.form import find_form
 from grader.staff.history import HISTORY
 from grader.staff.marks import Marks
 from grader.staff.marksheet import marking_sheet
-from grader.staff.publish import OUTPUTS, Outcome, page_paths, publish, write
+from grader.staff.publish import OUTPUTS, Outcome, page_paths, publish, to_students, write
 from grader.staff.store import STORE, open_graded
 
 SUFFIXES = {"feedback": ".zip", "junit": ".xml", "marking": ".xlsx"}
@@ -28,6 +28,7 @@ def export_file(
     encoding: str | None = None,
     points: float | None = None,
     hide_names: bool = False,
+    lang: str | None = None,
 ) -> Outcome:
     """`sheet` is the teacher's own file, of which a copy is filled in."""
     with open_graded(folder) as store:
@@ -40,6 +41,7 @@ def export_file(
             encoding = state.roster_encoding or state.course_encoding or state.encoding
         if out.resolve() in [path.resolve() for path in ours + inputs]:
             raise UserError(f"The export would overwrite {out}. Name another file with --out.")
+        state.lang = lang or state.lang
         find_form(store)
         outcome = publish(store, marks := Marks(store), only_changed=True)
         results, notes = outcome.results, list[str]()
@@ -73,19 +75,20 @@ def export_nbgrader(folder: Path, course: Path, unscored: bool = False) -> Outco
         place, questions = readable(str(course.resolve())), marks.questions
         work = {result.student: result.digest for result in outcome.results.submissions}
         before = store.state.exported_work
-        filled = fill_gradebook(
-            outcome.results,
-            course,
-            lambda result: formgrader.Work(
-                store.listing(result.digest),
-                store.files(result.digest),
-                questions.answers(result.digest, result.file),
-            ),
-            write,
-            store.state.exported.get(place, []),
-            unscored,
-            {student for student in before if before[student] != work.get(student)},
-        )
+        with to_students(store.state):
+            filled = fill_gradebook(
+                outcome.results,
+                course,
+                lambda result: formgrader.Work(
+                    store.listing(result.digest),
+                    store.files(result.digest),
+                    questions.answers(result.digest, result.file),
+                ),
+                write,
+                store.state.exported.get(place, []),
+                unscored,
+                {student for student in before if before[student] != work.get(student)},
+            )
         store.state.exported[place] = filled.students
         store.state.exported_work = work
         store.save()

@@ -3,15 +3,22 @@
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
+from grader.core.language import LANGUAGES, speaking
 from grader.practice.start import notebook
 from grader.source.written import Form, read_form
 from grader.staff.store import Store
 
 
 def form_of(assignment: Assignment) -> Form:
-    return read_form(assignment, notebook(assignment)["cells"])
+    forms = []
+    for language in LANGUAGES:
+        with speaking(language, assignment):
+            forms.append(read_form(assignment, notebook(assignment)["cells"]))
+    return replace(forms[0], translations=forms[1:])
 
 
 def find_form(store: Store, course: Path | None = None) -> None:

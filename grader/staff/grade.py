@@ -20,7 +20,7 @@ from grader.staff.store import STORE, State, Store, open_store
 from grader.staff.term import read_term
 from grader.worker import confine
 
-REMEMBERED = ("roster", "policy", "pattern", "encoding", "roster_encoding", "teams")
+REMEMBERED = ("roster", "policy", "pattern", "encoding", "roster_encoding", "teams", "lang")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Options:
     encoding: str | None = None
     roster_encoding: str | None = None
     teams: bool | None = None
+    lang: str | None = None
     forget: tuple[str, ...] = ()
     drop_missing: bool = False
     similarity: bool = False
@@ -105,7 +106,7 @@ def remember(state: State, assignment: Assignment, options: Options) -> None:
     root = (assignment.staff or assignment.public).parents[1]
     term = read_term(root)
     state.course, state.course_roster = readable(str(root)), term.roster
-    state.course_encoding = term.roster_encoding
+    state.course_encoding, state.course_language = term.roster_encoding, term.language
     for option in REMEMBERED:
         value = getattr(options, option)
         if value is not None or option.replace("_", "-") in options.forget:

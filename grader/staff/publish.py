@@ -2,19 +2,22 @@
 
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
+from grader.core.course import ENGINE, Course
 from grader.core.errors import UserError
+from grader.core.language import speaking, spoken
 from grader.core.record import Graded, Result, Results
 from grader.output.pages import class_report, has_page, page_name, student_page
 from grader.output.sheets import grades_csv, grades_xlsx
 from grader.output.summary import number
 from grader.staff.marks import Marks
-from grader.staff.store import Store
+from grader.staff.store import State, Store
 
 FEEDBACK = "feedback"
 SIMILARITY = "similarity.html"
@@ -90,8 +93,10 @@ def publish(
     """
     folder, state, marks = store.folder, store.state, marks or Marks(store)
     results = results or marks.settle()
-    write_pages(marks, results, write, only_changed)
-    write(folder / "results.json", msgspec.json.format(msgspec.json.encode(results)) + b"\n")
+    with to_students(state):
+        write_pages(marks, results, write, only_changed)
+    plain = replace(results, submissions=[replace(r, wording={}) for r in results.submissions])
+    write(folder / "results.json", msgspec.json.format(msgspec.json.encode(plain)) + b"\n")
     write(folder / "grades.csv", grades_csv(results))
     if is_compared := compare or (folder / SIMILARITY).exists():
         write_similarity(store, results, write, again=compare)
@@ -107,6 +112,15 @@ def publish(
     state.finished = True
     store.save()
     return Outcome(results, moved)
+
+
+def to_students(state: State) -> AbstractContextManager[None]:
+    """Speak the class's language, with the catalogues of the course that graded it."""
+    language, assignment = state.lang or state.course_language or "en", None
+    if language != "en":
+        with suppress(UserError):
+            assignment = Course(Path(state.course or ENGINE)).assignment(state.assignment)
+    return speaking(language, assignment)
 
 
 def posted(result: Result) -> float | None:
@@ -148,7 +162,7 @@ def write_pages(marks: Marks, results: Results, write: Write, only_changed: bool
     state.shown = {name: state.shown.get(name, 0) if only_changed else 0 for name in names}
     for result in results.submissions:
         if path := paths.get(result.student):
-            checksum = zlib.crc32(msgspec.json.encode(result))
+            checksum = zlib.crc32(msgspec.json.encode([spoken(), result]))
             if state.shown[path.name] != checksum or not path.exists():
                 graded = Graded(result, store.listing(result.digest))
                 write(path, student_page(results, graded, marks.questions.marked(result)).encode())

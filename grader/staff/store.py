@@ -50,10 +50,12 @@ class State(Struct):
     encoding: str | None = None
     roster_encoding: str | None = None
     teams: bool | None = None
-    # The course that graded it last, and the roster which that names.
+    lang: str | None = None
+    # The course that graded it last, and the roster and the language which that names.
     course: str | None = None
     course_roster: str | None = None
     course_encoding: str | None = None
+    course_language: str | None = None
     # For each time from the policy or a worksheet: the digest of the attempt that it first met.
     times: dict[str, str] = {}
     # A result is current if it was stored under this key.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from grader.core.course import read_toml
+from grader.core.course import COURSE, Language, read_toml
 from grader.core.errors import UserError
 from grader.core.record import Result, Results
 from grader.intake.match import Matcher
@@ -18,8 +18,6 @@ from grader.staff.marks import Marks
 from grader.staff.publish import OUTPUTS, write
 from grader.staff.store import open_graded
 
-COURSE = "course.toml"
-
 
 class Term(Struct, forbid_unknown_fields=True):
     """`course.toml`. The roster's path starts at the course folder."""
@@ -27,6 +25,7 @@ class Term(Struct, forbid_unknown_fields=True):
     roster: str | None = None
     roster_encoding: str | None = None
     weights: dict[str, float] = {}
+    language: Language | None = None
 
 
 def read_term(root: Path) -> Term:
