@@ -264,7 +264,7 @@ def test_a_test_cell_can_do_what_it_does_in_a_kernel(tmp_path):
     }
     tests = {
         # It never puts the function back, which must not reach the next student.
-        "mean": "del np.average\nassert mean([1, 3]) == 2",
+        "mean": "for name in ['average']: delattr(np, name)\nnp.linalg.norm = None\nassert mean([1, 3]) == 2",
         "twice": "from unittest import mock\nwith mock.patch('__main__.once', lambda: 4):\n    assert twice() == 8",
         "draw": "np.random.seed(1); x = draw()\nassert x == np.random.RandomState(1).rand()",
         "copy": "import tempfile\nwith open(path := tempfile.mktemp(), 'w') as f: f.write('a')\ncopy(path)\nassert open('copy.txt').read() == 'a'",
@@ -281,7 +281,7 @@ def test_a_test_cell_can_do_what_it_does_in_a_kernel(tmp_path):
     with Imported(tmp_path, "hw", save(tmp_path / "hw.ipynb", cells)) as made:
         assert list(made.scores(made.notebook(**right | wrong)).values()) == [0, 0, 1, 1, 0]
         assert list(made.scores(made.notebook(**right)).values()) == [1] * 5
-    assert np.average([1, 3]) == 2
+    assert np.average([1, 3]) == np.linalg.norm([2])
 
 
 def test_the_instructors_file_stays_the_one_to_edit(tmp_path):

@@ -90,7 +90,7 @@ class Namespace(dict[str, Any]):
             return default
 
     def keys(self) -> Any:
-        return {*super().keys(), *self._ask("names")}
+        return {name for name in (*super().keys(), *self._ask("names")) if name[0] != "@"}
 
     @contextlib.contextmanager
     def kept_here(self) -> Iterator[None]:

@@ -20,25 +20,47 @@ _module_.update(zip(_patch_[1:2], _patch_[2:]))"""
 UNDO = """vars(__import__("sys").modules[_patch_[0]])[_patch_[1]] = _saved_.pop(_patch_)"""
 
 
+# The session itself follows the built-ins, the standard streams and warnings.
+NOT_WATCHED = {"builtins", "sys", "warnings", "__main__"}
+
+
 @functools.cache
-def _targets(code: str) -> list[tuple[str, str]]:
-    """The dotted name of each thing on which code sets, deletes or patches an attribute."""
+def _named_modules(code: str) -> list[str]:
+    """Modules that a cell imports, or patches by name, as `patch("numpy.mean")` does."""
     found = []
     for node in ast.walk(ast.Module(block(code).body, [])):
         match node:
-            case ast.Attribute(owner, name, ast.Store() | ast.Del()):
-                found.append((ast.unparse(owner), name))
-            case ast.Call(function, [ast.Constant(str(path)), *_]) if _is(function, "patch"):
-                found.append(path.rpartition(".")[::2])
-            case ast.Call(function, [owner, ast.Constant(str(name)), *_]):
-                if _is(function, "object", "setattr", "delattr"):
-                    found.append((ast.unparse(owner), name))
-    # The session itself follows patches of the built-ins and of the standard streams.
-    return [each for each in found if each[0] not in ("builtins", "sys", "__main__")]
+            case ast.Import(aliases):
+                found += [
+                    name for each in aliases for name in (each.name, each.name.partition(".")[0])
+                ]
+            case ast.ImportFrom(module, aliases):
+                found += [f"{module}.{each.name}" for each in aliases]
+            case ast.Call(function, [ast.Constant(str(path)), *_]):
+                found += [path.rpartition(".")[0]] * ast.unparse(function).endswith("patch")
+    return found
 
 
-def _is(function: ast.expr, *names: str) -> bool:
-    return ast.unparse(function).rpartition(".")[2] in names
+def _reachable(code: str, names: Namespace) -> list[ModuleType]:
+    """The modules that a cell has at hand, and those below them that it mentions."""
+    held = [*dict.values(names), *map(sys.modules.get, _named_modules(code))]
+    modules = list(dict.fromkeys(each for each in held if type(each) is ModuleType))
+    for module in modules:
+        below = (vars(module).get(word) for word in block(code).words)
+        modules += [each for each in below if type(each) is ModuleType and each not in modules]
+    return [each for each in modules if each.__name__ not in NOT_WATCHED]
+
+
+def _functions(module: ModuleType) -> dict[str, Any]:
+    return {name: value for name, value in vars(module).items() if callable(value)}
+
+
+def _changed(module: ModuleType, before: dict[str, Any]) -> list[str]:
+    own = vars(module)
+    with contextlib.suppress(Exception):
+        if before.items() <= own.items():
+            return []
+    return [name for name, value in before.items() if own.get(name) is not value]
 
 
 class Main(ModuleType):
@@ -68,21 +90,17 @@ def following_patches(
 
     The worker's copy is brought in line each time that the cell looks up a name of the student's.
     """
-    imported = dict(_imports(code)) if _targets(code) else {}
-    originals: dict[tuple[ModuleType, str], Any] = {}
-    for dotted, name in _targets(code):
-        first, dot, rest = dotted.partition(".")
-        own = dict.get(names, first)
-        package = imported.get(first) or (own.__name__ if type(own) is ModuleType else first)
-        if type(module := sys.modules.get(package + dot + rest)) is ModuleType and hasattr(
-            module, name
-        ):
-            originals[module, name] = getattr(module, name)
-    sent = dict(originals)
+    modules = _reachable(code, names)
+    originals = {module: _functions(module) for module in modules}
+    sent: dict[tuple[ModuleType, str], Any] = {}
 
     def follow() -> None:
-        for (module, name), original in originals.items():
-            if (now := vars(module).get(name, ABSENT)) is not sent[module, name]:
+        for module, name in {
+            *sent,
+            *((m, name) for m in modules for name in _changed(m, originals[m])),
+        }:
+            now, original = vars(module).get(name, ABSENT), originals[module][name]
+            if now is not sent.get((module, name), original):
                 sent[module, name] = now
                 value = () if now is ABSENT or now is original else (now,)
                 ask("set", "_patch_", (module.__name__, name, *value))
@@ -95,17 +113,8 @@ def following_patches(
         yield
     finally:
         sys.modules["__main__"], names.before_lookup = main, None
-        for (module, name), original in originals.items():
-            setattr(module, name, original)
-        follow()
-
-
-def _imports(code: str) -> Iterator[tuple[str, str]]:
-    """The names that a cell's own imports give to modules."""
-    for node in block(code).body:
-        if isinstance(node, ast.Import):
-            yield from ((each.asname, each.name) for each in node.names if each.asname)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (
-                (each.asname or each.name, f"{node.module}.{each.name}") for each in node.names
+        for module in modules:
+            vars(module).update(
+                {name: originals[module][name] for name in _changed(module, originals[module])}
             )
+        follow()
