@@ -9,7 +9,7 @@ import click
 # As `grader` does for itself. It has to precede NumPy's import, and the peers inherit it.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from benchmarks import commands, imported, measure, peers, soak  # noqa: E402
+from benchmarks import commands, desk, imported, measure, peers, soak  # noqa: E402
 
 COUNT = click.IntRange(1)
 
@@ -56,6 +56,14 @@ def every_command(folder: Path, names: list[str], students: int, sizes: list[int
     commands.endless_loop(folder)
     commands.single_commands(folder, chosen)
     commands.class_sizes(folder, sizes)
+
+
+@main.command("desk")
+@click.option("--students", type=click.IntRange(100), default=1000)
+@click.pass_obj
+def marking_desk(folder: Path, students: int) -> None:
+    """Each page and action of `grader review`, and whom the similarity page lists."""
+    desk.measure(folder, students)
 
 
 @main.command("soak")

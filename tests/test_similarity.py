@@ -7,7 +7,7 @@ from samples import CODE, graded, result, unexplained, wrong_divisor
 from grader.output import similarity
 
 STARTER = "import numpy as np\n\n\ndef fit_pca(X):\n    raise NotImplementedError\n"
-DISGUISED = "\n\n# all my own work\n" + CODE.replace("reached", "enough").replace("Vt", "rows")
+DISGUISED = "\n\n# all my own work\n" + CODE.replace("reached", "enough").replace("X", "data")
 OTHER = """\
 def fit_pca(X):
     centred = X - X.sum(0) / X.shape[0]
@@ -40,7 +40,7 @@ def test_a_renamed_copy_is_found_and_other_work_is_not() -> None:
 
 
 def test_matching_lines_are_marked_and_the_starters_are_not() -> None:
-    lines = [8, 9, 10, 11, 14, 15, 18, 19, 20]
+    lines = [8, 9, 10, 11, 15, 19, 20]
     starter = "\n".join(CODE.splitlines()[:7])
     assert marked(report(CODE, DISGUISED, starter=starter)) == lines + [line + 3 for line in lines]
 

@@ -47,6 +47,7 @@ def read_time(context: click.Context, parameter: click.Parameter, text: str) -> 
 @student_argument
 @click.argument("score", type=float, required=False)
 @click.option("--function", metavar="NAME", help="Set one function's score, not the whole.")
+@click.option("--code", is_flag=True, help="Set the code's score, and add the written marks.")
 @click.option("--remove", is_flag=True, help="Take the override back.")
 @team_option
 def override(remove: bool, **options: Any) -> None:

@@ -15,7 +15,7 @@ from grader.core.messages import join, msg
 from grader.core.record import Listing, Result
 from grader.output.answers import answer_html
 from grader.output.markdown import PICTURE
-from grader.source.written import Answer, Piece, Released, align, notebook_pieces
+from grader.source.written import Answer, Piece, Released, align, file_pieces
 
 Cell = dict[str, Any]
 
@@ -85,8 +85,7 @@ def filled(template: Any, result: Result, work: Work) -> bytes:
         if label is not None and label == last_part:
             cells += _code(lines[done:])
     for name, data in work.files.items() if not result.functions else ():
-        pieces = notebook_pieces(data) or [Piece(data.decode(errors="replace"), True)]
-        cells += [*_code([f"# {name!r} was not graded."]), *map(_added, pieces)]
+        cells += [*_code([f"# {name!r} was not graded."]), *map(_added, file_pieces(data))]
     return _notebook(template, cells)
 
 
@@ -100,7 +99,7 @@ def with_answers(
     graded = result.file if result else None
     paths = [path for path in work.files if path == graded or PurePosixPath(path).stem == name]
     data = work.files[min(paths, key=lambda path: path != graded)] if paths else b""
-    pieces = notebook_pieces(data) or [Piece(data.decode(errors="replace"), True)]
+    pieces = file_pieces(data)
     released = [
         Released(
             "given", "".join(cell["source"]), tuple(filter(None, [grade_id(cell), cell.get("id")]))

@@ -32,21 +32,24 @@ Two = tuple[str, str]
 K = TypeVar("K", bound=Hashable)
 
 
-class Work:
-    """What a student added to the starter, without comments, docstrings and their own names."""
+def tokens_by_line(code: str) -> dict[int, tuple[str, ...]]:
+    """Without comments, docstrings, signatures and the author's own names."""
+    lines: dict[int, list[str]] = defaultdict(list)
+    line, done = 1, 0
+    for match in TOKEN.finditer(code[:MAX_CHARACTERS]):
+        line, done = line + code.count("\n", done, match.start()), match.start()
+        if not (token := match[0].replace("'", '"')).startswith(("#", '"""')):
+            lines[line].append("v" if token.isidentifier() and token not in FIXED else token)
+    return {n: tuple(own) for n, own in lines.items() if (own[0], own[-1]) != ("def", ":")}
 
-    def __init__(self, graded: Graded, given: set[str]) -> None:
+
+class Work:
+    """What a student added to the starter, whose lines are `given`."""
+
+    def __init__(self, graded: Graded, given: set[tuple[str, ...]]) -> None:
         self.result, self.listing = graded.result, graded.listing
-        text = "\n".join(self.listing.lines)[:MAX_CHARACTERS]
-        self.lines: dict[int, list[str]] = defaultdict(list)
-        line, done = 1, 0
-        for match in TOKEN.finditer(text):
-            line, done = line + text.count("\n", done, match.start()), match.start()
-            token = match[0]
-            is_given = self.listing.lines[line - 1].strip() in given
-            if not (is_given or token.startswith(("#", '"""', "'''"))):
-                is_own = token.isidentifier() and token not in FIXED
-                self.lines[line].append("v" if is_own else token.replace("'", '"'))
+        lines = tokens_by_line("\n".join(self.listing.lines))
+        self.lines = {line: tokens for line, tokens in lines.items() if tokens not in given}
 
     @cached_property
     def prints(self) -> Hashes:
@@ -89,10 +92,12 @@ class Pair:
 
 class Comparison:
     def __init__(self, everyone: Iterable[Graded], starter: str) -> None:
-        given = {line.strip() for line in starter.splitlines()}
+        given = set(tokens_by_line(starter).values())
         self.works = {each.result.student: Work(each, given) for each in everyone}
         # What more students than this have is ordinary.
         self.crowd = min(max(len(self.works) // 10, 4), 100)
+        # Ways of working spread further than whole files, so a passage has to be rarer still.
+        self.few = min(max(len(self.works) // 20, 3), 20)
         self.unusual: dict[str, Hashes] = {}
         self.versions = self._holders({s: w.functions.items() for s, w in self.works.items()})
 
@@ -124,7 +129,7 @@ class Comparison:
                 yield from ((first, other) for other in others)
 
     def _passages(self) -> Iterator[tuple[Two, float]]:
-        """Each student's closest match, by the fingerprints that 2 to `crowd` students have."""
+        """Each student's closest match, by the fingerprints that 2 to `few` students have."""
         own = {student: np.unique(self.works[student].prints) for student in sorted(self.works)}
         students, sizes = list(own), [len(hashes) for hashes in own.values()]
         pool = np.concatenate([np.empty(0, np.uint64), *own.values()])
@@ -132,7 +137,7 @@ class Comparison:
         pool.sort()
         for one, (student, hashes) in enumerate(own.items()):
             starts, ends = np.searchsorted(pool, hashes), np.searchsorted(pool, hashes, "right")
-            keep = (ends - starts > 1) & (ends - starts <= self.crowd)
+            keep = (ends - starts > 1) & (ends - starts <= self.few)
             self.unusual[student] = hashes[keep]
             if keep.sum() < MIN_FINGERPRINTS:
                 continue

@@ -54,12 +54,15 @@ def override(view: View) -> Decision:
     score = None if "remove" in request.form else number("score")
     if "remove" not in request.form and (score is None or not text("comment")):
         raise UserError("Give a score, and a reason for the student to read.")
-    return decide.set_score(view.marks, field("id"), score, text("function") or None, is_team())
+    function, is_code = text("function").strip("*") or None, text("function") == "*"
+    return decide.set_score(view.marks, field("id"), score, function, is_team(), is_code)
 
 
 def assign(view: View) -> Decision:
-    typed = text("students")
+    typed, everyone = text("students"), view.marks.students.values()
+    named = [each.id for each in everyone if each.is_listed and each.person.name == typed]
     ids = [typed] if view.marks.find(typed) else re.split(r"\s*[,，;]\s*", typed)
+    ids = named if len(named) == 1 else ids
     if not typed:
         raise UserError("Give the student's id.")
     return decide.assign(view.marks, field("id"), list(filter(None, ids)))

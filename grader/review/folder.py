@@ -94,7 +94,7 @@ class Folder:
         marks = decide.with_decision(view.marks, made, comment, who)
         step = marks.decisions[len(view.marks.decisions) :]
         known = {}
-        given = [each for each in step if isinstance(each, history.Mark)]
+        given = [each for each in step if isinstance(each, history.About)]
         if given == step and marks.questions.counted == view.marks.questions.counted:
             attempts, ids = {m.attempt for m in given}, {id for m in given for id in m.students}
             known = {

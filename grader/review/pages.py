@@ -2,13 +2,14 @@
 
 from zoneinfo import ZoneInfo
 
-from flask import Blueprint, g, redirect, request
+from flask import Blueprint, abort, g, redirect, request
 from flask.typing import ResponseReturnValue
 
 from grader.core.errors import UserError
 from grader.core.record import Graded
 from grader.output.pages import code_rows, line_marks, page_name, report_values, student_values
 from grader.review.render import page, student_link
+from grader.source.written import Answer, file_pieces
 from grader.staff import decide
 from grader.staff.credits import credit_of
 from grader.staff.listings import steps
@@ -28,7 +29,9 @@ def _start() -> int:
 @routes.get("/report.html")
 def overview() -> str:
     with g.folder.opened() as view:
-        return page("report.html", view, **report_values(view.results, student_link, False))
+        links = {id: student_link(id) for id in view.marks.students}
+        values = report_values(view.results, student_link, False) | {"links": links}
+        return page("report.html", view, **values)
 
 
 @routes.get("/attention")
@@ -48,6 +51,15 @@ def student() -> str:
         graded = Graded(result, marks.store.listing(result.digest))
         values = student_values(results, graded, marks.questions.marked(result))
         return page("submission.html", view, student=one, entry=entry, **values)
+
+
+@routes.get("/files")
+def files() -> str:
+    with g.folder.opened() as view:
+        attempt = view.marks.owners.hand_ins.get(request.args["attempt"]) or abort(404)
+        stored = view.marks.store.files(attempt.digest)
+        shown = {name: Answer(file_pieces(data)) for name, data in stored.items()}
+        return page("files.html", view, attempt=attempt, files=shown)
 
 
 @routes.get("/mistakes")
@@ -97,10 +109,12 @@ def history() -> str:
 @routes.get(f"/{SIMILARITY}")
 def similarity() -> str:
     """The folder's own page. Comparing takes a moment, so it waits to be asked for."""
-    if (path := g.folder.path / SIMILARITY).exists():
-        return str(path.read_text("utf-8"))
     with g.folder.opened() as view:
-        return page("compare.html", view)
+        path = g.folder.path / SIMILARITY
+        written = path.read_text("utf-8") if path.exists() else ""
+        return page(
+            "compare.html", view, body=written.partition("<main>")[2].partition("</main>")[0]
+        )
 
 
 @routes.get("/feedback/<name>")

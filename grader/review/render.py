@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 from flask import g, get_flashed_messages, request, session
 from jinja2 import ChoiceLoader, PackageLoader
 
+from grader.core.record import Attention
 from grader.output.mistakes import Group
 from grader.output.pages import TEMPLATES as STATIC
 from grader.output.summary import unmarked
@@ -15,8 +16,6 @@ SCRIPT_POLICY = "; script-src 'unsafe-inline'; connect-src 'self'"
 TEMPLATES = STATIC.overlay(
     loader=ChoiceLoader([PackageLoader("grader.review"), PackageLoader("grader.output")])
 )
-# The desk has a form where the terminal names a command.
-TEMPLATES.filters["reason"] = lambda entry: entry.cause.removesuffix(REMEDIES.get(entry.kind, ""))
 
 
 def link(path: str, **query: object) -> str:
@@ -33,6 +32,11 @@ def group_link(group: Group, student: str | None = None) -> str:
     return link("mistake", function=group.function, label=group.label, student=student)
 
 
+def reason(entry: Attention) -> str:
+    """Without the command to run, since the desk has a form for that."""
+    return entry.cause.removesuffix(REMEDIES.get(entry.kind, "") if entry.kind else "")
+
+
 def page(template: str, view: View | None, **values: object) -> str:
     """With no `view`, the folder could not be opened."""
     shared = {
@@ -47,6 +51,7 @@ def page(template: str, view: View | None, **values: object) -> str:
         "can_undo": bool(session.get("done")),
         "trouble": g.folder.trouble,
         "url": link,
+        "reason": reason,
         "student_link": student_link,
         "group_link": group_link,
     }

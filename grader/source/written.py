@@ -147,6 +147,10 @@ def notebook_pieces(data: bytes) -> list[Piece] | None:
     return [_piece(cell, own) for cell, own in zip(cells, stored)]
 
 
+def file_pieces(data: bytes) -> list[Piece]:
+    return notebook_pieces(data) or [Piece(decode(data)[:MAX_TEXT], True)]
+
+
 def _piece(cell: Cell, stored: Any) -> Piece:
     """Jupyter keeps a pasted picture beside the text, and Colab inside it."""
     pictures: dict[str, str] = {}

@@ -71,16 +71,23 @@ def _about(marks: Marks, members: list[Student]) -> tuple[list[str], str | None,
 
 
 def set_score(
-    marks: Marks, id: str, score: float | None, function: str | None = None, team: bool = False
+    marks: Marks,
+    id: str,
+    score: float | None,
+    function: str | None = None,
+    team: bool = False,
+    code: bool = False,
 ) -> SetScore:
-    """Of one function or of the whole submission. No score removes the override."""
+    """Of one function, of all the `code`, or of the whole submission. No score removes the override."""
     if score is None and not marks.find(id):
         named = [e for e in marks.decisions if isinstance(e, SetScore) and id in e.students]
         if named:  # Its student has left the roster.
             return SetScore([id], function=function)
     members = students(marks, id, team)
     written = marks.questions.points
-    decision = SetScore(*_about(marks, members), score, function, bool(written and not function))
+    decision = SetScore(
+        *_about(marks, members), score, function, bool(written and not (function or code))
+    )
     if score is None and not any(function in marks.overrides(each) for each in members):
         raise UserError(f"{id} has no override of {function or 'the whole score'}.")
     for member in members if score is not None else ():

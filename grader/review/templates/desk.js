@@ -2,7 +2,7 @@ const $ = (selector) => document.querySelector(selector);
 const form = $("#mark"), typing = "input:not([type=checkbox]), textarea, select";
 const entries = () => JSON.stringify([...new FormData(form)].filter(([name]) => name !== "seen"));
 // Saves go out one after another, since each has to name the version that the last one made.
-let saving = Promise.resolve(true), sent = form && entries(), pause;
+let saving = Promise.resolve(true), sent = form && entries(), pause, isLeaving = false;
 
 function save(again) {
   clearTimeout(pause);
@@ -35,7 +35,8 @@ function save(again) {
 
 // Nobody leaves an answer before its mark is saved, or before they have seen why it is not.
 async function leave(go) {
-  if (await save()) go();
+  isLeaving = true;
+  isLeaving = await save() && go();
   saving = Promise.resolve(true);
 }
 
@@ -48,20 +49,20 @@ if (form) {
   form.addEventListener("submit", (event) => event.preventDefault());
   addEventListener("pagehide", () => save());
   document.addEventListener("click", (event) => {
-    const target = event.target.closest("a[href], button");
+    const target = event.target.closest("a[href]:not([download]), button");
     if (!target || event.ctrlKey || event.metaKey || target.closest("#messages")) return;
     if (target.dataset.score) form.score.value = target.dataset.score;
     if (target.dataset.score || target.id === "keep") return save(target.id === "keep");
     event.preventDefault();
-    leave(() => target.href ? location.assign(target.href) : target.form.requestSubmit(target));
+    leave(() => target.href ? location.href = target.href : target.form.requestSubmit(target));
   });
-  $(".their-code .marked")?.scrollIntoView({ block: "nearest", container: "nearest" });
-  scrollTo(0, 0);
 }
 
+addEventListener("pageshow", () => isLeaving = false);
 document.addEventListener("keydown", (event) => {
   const { key, target } = event, hasModifier = event.ctrlKey || event.metaKey || event.altKey;
-  if (event.isComposing) return;
+  // A key that was meant for the next answer must not change this one.
+  if (event.isComposing || isLeaving) return;
   if (key === "Escape") return target.blur();
   const isOnward = target === document.body || form?.contains(target) && !target.matches("button") && (hasModifier || !target.matches("textarea"));
   const isShortcut = !hasModifier && !target.matches(typing);
