@@ -48,6 +48,8 @@ def grade_by_reading(store, assignment, digests, *options):
             f = min(score := found.pop(), 4.0)
             parts = {"f": (f, 4.0), "g": (score - f, 6.0)}
             functions = {name: FunctionResult(*own, "wrong", None) for name, own in parts.items()}
+            if short := 6 - functions["g"].score:
+                functions["g"].causes = [f"short by {short:g}"]
             result = Result("", "graded", score, 10.0, functions)
         store.put_result(digest, Graded(result, Listing(["pass"])))
     return 0

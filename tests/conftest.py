@@ -83,3 +83,14 @@ def room(tmp_path, monkeypatch):
     from classes import classroom
 
     return classroom(tmp_path, monkeypatch)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium")
+    if path is None and not os.environ.get("CI"):
+        pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

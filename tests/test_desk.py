@@ -77,7 +77,10 @@ def test_marking_by_keyboard_with_a_rubric_that_changes(desk, visit):
     press(page, "f", "Enter")
     press(page, "s", ".", "5", "Enter")
     expect(page.get_by_text("Every answer is marked")).to_be_visible()
-    assert (totals(desk), desk.results["s1"]["written"]["question"]["comment"]) == ([8, 9, 7.5], "OK")
+    assert (totals(desk), desk.results["s1"]["written"]["question"]["comment"]) == (
+        [8, 9, 7.5],
+        "OK",
+    )
     page.get_by_label("Points of item 1").fill("1.5")
     press(page, "Enter")
     assert totals(desk) == [8.5, 9, 7.5]
@@ -181,7 +184,12 @@ def test_nothing_is_read_or_changed_without_the_address_or_from_another_site(des
         assert client.get(path).status_code == 404
     assert client.post("/decide", data=form).status_code == 404
     assert client.get("/secret/", headers={"Host": "example.org"}).status_code == 400
-    assert client.post("/secret/decide", data=form, headers={"Origin": "http://localhost:1"}).status_code == 403
+    assert (
+        client.post(
+            "/secret/decide", data=form, headers={"Origin": "http://localhost:1"}
+        ).status_code
+        == 403
+    )
     assert desk.scores["s1"] == 7
     assert client.post("/secret/decide", data=form | {"back": "//example.org"}).location == "./"
     assert desk.scores["s1"] == 1
@@ -191,7 +199,9 @@ def test_a_large_class_is_saved_at_once_and_written_out_when_idle(desk, monkeypa
     monkeypatch.setattr(folders, "SMALL_CLASS", 0)
     desk.grade(CLASS)
     client = Client(make_app(folder := Folder(desk.out), "secret", "ta1"))
-    client.post("/secret/decide", data={"action": "override", "id": "s1", "score": 1, "comment": "Why."})
+    client.post(
+        "/secret/decide", data={"action": "override", "id": "s1", "score": 1, "comment": "Why."}
+    )
     assert "override s1" in desk.do("history") and desk.scores["s1"] == 7
     folder.catch_up()
     assert desk.scores["s1"] == 1 and "Why." in (desk.out / "feedback/s1.html").read_text("utf-8")

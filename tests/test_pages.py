@@ -1,5 +1,3 @@
-import os
-import shutil
 import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -7,7 +5,7 @@ from pathlib import Path
 import pytest
 import samples
 from msgspec.structs import replace
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, expect
 from samples import absent, graded, result, results, unexplained, unreadable, wrong_divisor
 
 from grader.core.record import Attention, Failure, FunctionResult, Graded, Override, Result, Results
@@ -28,15 +26,6 @@ CLASS = results(
 )
 
 Open = Callable[[Results | Graded], Page]
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    path = shutil.which("chromium")
-    if path is None and not os.environ.get("CI"):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture
@@ -190,7 +179,7 @@ def test_the_report_groups_the_class(show: Open) -> None:
     ]
     assert texts(page, "#unexplained summary a") == ["s2", "s12"]
     assert texts(page, "#unexplained .who") == ["s2 Élève Deux S#11?", "s12"]
-    assert texts(page, "#stale a, #absent bdi:first-child") == ["s10", "s14"]
+    assert texts(page, "#absent .entry > :first-child") == ["s14"]
 
 
 def test_the_table_sorts_from_the_keyboard(show: Open) -> None:

@@ -23,7 +23,9 @@ from grader.staff.credits import apply_credits
 from grader.staff.form import form_of
 from grader.staff.history import SetCredit
 
-TWO = 'questions = [{id = "why", text = "Why?", points = 3}, {id = "how", text = "How?", points = 2}]'
+TWO = (
+    'questions = [{id = "why", text = "Why?", points = 3}, {id = "how", text = "How?", points = 2}]'
+)
 
 
 @pytest.fixture
@@ -33,7 +35,9 @@ def desk(room):
 
 def found(form, data, id="question"):
     answer = read_answers(form, {"hw": data.encode()}, "hw")[id]
-    return "guess: " * (answer.is_guess and bool(answer.pieces)) + " | ".join(p.text.strip() for p in answer.pieces)
+    return "guess: " * (answer.is_guess and bool(answer.pieces)) + " | ".join(
+        p.text.strip() for p in answer.pieces
+    )
 
 
 def totals(room):
@@ -83,11 +87,16 @@ def test_several_questions_of_an_imported_notebook_stay_apart():
 
 
 def test_pictures_are_shown_however_they_were_pasted(desk):
-    pasted = text("![a](attachment:a.png)", "question") | {"attachments": {"a.png": {"image/png": PNG}}}
+    pasted = text("![a](attachment:a.png)", "question") | {
+        "attachments": {"a.png": {"image/png": PNG}}
+    }
     colab = text(f"![b](data:image/png;base64,{PNG * 20_000})")
     plot = start.cell("code", "c", "plot()") | {"outputs": [{"data": {"image/png": PNG}}]}
     files = {"hw": notebook(pasted, colab, plot).encode()}
-    assert answer_html(read_answers(form_of(desk.assignment), files, None)["question"]).count("<img") == 3
+    assert (
+        answer_html(read_answers(form_of(desk.assignment), files, None)["question"]).count("<img")
+        == 3
+    )
 
 
 def test_the_question_counts_from_its_first_mark_and_unmarked_is_never_zero(desk):
@@ -205,7 +214,9 @@ def test_a_credit_reaches_later_work_and_yields_to_an_override(desk):
 )
 def test_a_credit_never_covers_another_mistake(causes, score):
     one = result(fit_pca=replace(wrong_divisor(), causes=causes))
-    apply_credits(one, [SetCredit("fit_pca", ["a"], 4, number=1), SetCredit("fit_pca", ["b"], 4.5, number=2)])
+    apply_credits(
+        one, [SetCredit("fit_pca", ["a"], 4, number=1), SetCredit("fit_pca", ["b"], 4.5, number=2)]
+    )
     assert one.functions["fit_pca"].score == score
 
 
@@ -217,10 +228,15 @@ def test_a_credit_survives_a_regrade_that_renames_its_group():
 
 def test_the_formgrader_shows_helpers_and_misspelt_functions():
     def solution(label):
-        return start.cell("code", label, "STUB") | {"metadata": {"nbgrader": {"grade_id": label, "solution": True}}}
+        return start.cell("code", label, "STUB") | {
+            "metadata": {"nbgrader": {"grade_id": label, "solution": True}}
+        }
 
     lines = ["def helper(): ...", "def fit_pca(): ...", "def k_for_treshold(): ..."]
-    one = result(fit_pca=replace(wrong_divisor(), span=(2, 2)), k_for_threshold=replace(unexplained(), span=None))
+    one = result(
+        fit_pca=replace(wrong_divisor(), span=(2, 2)),
+        k_for_threshold=replace(unexplained(), span=None),
+    )
     template = {"cells": [solution("fit_pca"), solution("k_for_threshold")]}
     cells = json.loads(formgrader.filled(template, one, formgrader.Work(Listing(lines), {}, {})))
     missing = "# No k_for_threshold was found in what was handed in."

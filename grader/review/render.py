@@ -10,6 +10,7 @@ from grader.output.mistakes import Group
 from grader.output.pages import TEMPLATES as STATIC
 from grader.output.summary import unmarked
 from grader.review.folder import View
+from grader.staff.listings import steps
 from grader.staff.scoring import REMEDIES
 
 SCRIPT_POLICY = "; script-src 'unsafe-inline'; connect-src 'self'"
@@ -52,6 +53,7 @@ def page(template: str, view: View | None, **values: object) -> str:
         "trouble": g.folder.trouble,
         "url": link,
         "reason": reason,
+        "steps": steps,
         "student_link": student_link,
         "group_link": group_link,
     }

@@ -27,6 +27,8 @@ from grader.staff.written import hand_ins_to_mark
 def serve(path: Path, port: int, who: str | None, browser: bool, course: Path | None) -> None:
     with open_graded(path) as store:
         find_form(store, course)
+        if store.state.form is None:
+            click.echo("To mark written answers, name the assignment's course with --course.")
     folder, secret = Folder(path.resolve()), secrets.token_urlsafe(24)
     with folder.opened() as view:  # Reading every answer now keeps the first page quick.
         for result in hand_ins_to_mark(view.results.submissions):

@@ -24,7 +24,7 @@ function save(again) {
       return false;
     }
     form.seen.value = reply.seen;
-    $("#score").value = reply.score;
+    $("#given").value = reply.score;
     $("progress").value = $("#marked").textContent = reply.marked;
     $("#written-count").textContent = reply.unmarked || "";
     $("#undo").disabled = false;
