@@ -24,7 +24,14 @@ def test_a_class_keeps_its_signatures_and_loses_its_bodies(assignment):
         _TOL = 1e-3
         _SECRET = 41
 
-        class Model:
+        def _checked(method):
+            return method
+
+        class _Base:
+            def reset(self):
+                self.secret = 0
+
+        class Model(_Base):
             """A model."""
 
             rate: float = 0.1
@@ -42,6 +49,7 @@ def test_a_class_keeps_its_signatures_and_loses_its_bodies(assignment):
             def _step(self):
                 return _SECRET
 
+            @_checked
             async def fit(self, x):
                 """Fit it."""
                 return secret

@@ -135,10 +135,21 @@ class Solution:
         # What the starter itself needs stays, such as the constant in `tol=TOL`.
         while True:
             removed = self._joined([*cuts, *map(self._without, private)])
-            needed = names_used([ast.parse(self.applied(removed))]) - set(graded)
-            kept = [n for n in private if needed & set(names_set(n)) and not self._is_within(n)]
-            if not (kept := [node for node in kept if not isinstance(node, Function)]):
+            every = list(ast.walk(ast.parse(self.applied(removed))))
+            needed = names_used(every[:1]) - set(graded)
+            decorators = names_used(
+                d for node in every for d in getattr(node, "decorator_list", ())
+            )
+            kept = [
+                node
+                for node in private
+                if (decorators if isinstance(node, Function) else needed) & set(names_set(node))
+                and not self._is_within(node)
+            ]
+            if not kept:
                 return removed
+            # A base class is part of the answer, so only its outline stays.
+            cuts += [c for n in kept if isinstance(n, ast.ClassDef) for c in self._blank(n, None)]
             private = [node for node in private if node not in kept]
 
     def _is_private(self, node: ast.stmt, given: list[str] | None) -> bool:
