@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
@@ -18,7 +17,7 @@ from msgspec import structs
 
 from benchmarks.classes import ASSIGNMENT, Batch
 from benchmarks.measure import against, table
-from grader.authoring.sample import sample_class
+from grader.authoring.sample import sample_class, with_answers
 from grader.core.record import Graded
 from grader.output.mistakes import groups
 from grader.output.similarity import Comparison
@@ -28,13 +27,11 @@ from grader.staff.marks import Marks
 from grader.staff.store import open_graded
 
 MILLISECONDS, REPEATS, COPIES = 200, 9, 7
-ANSWER = r"# Noise adds $\sigma^2$ to each eigenvalue, so $\sum_{i>3} \lambda_i$ exceeds 5%."
 
 
 def measure(folder: Path, students: int) -> None:
-    samples = sample_class(ASSIGNMENT, students)
-    answered = (replace(each, preamble=f"{each.preamble}\n\n{ANSWER}") for each in samples)
-    batch = Batch.of(answered, folder)
+    samples = with_answers(sample_class(ASSIGNMENT, students), ASSIGNMENT.settings.question)
+    batch = Batch.of(samples, folder)
     batch.grade()
     latency(batch.folder / "out")
     similarity(batch.folder / "out")

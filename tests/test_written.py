@@ -68,7 +68,7 @@ def test_an_answer_takes_in_the_cells_that_follow_it(course, has_ids):
         (f"x = 1  # no\n# {ASKED}\n# Because $a$.\n#\n# And b.\n", "Because $a$.\n\nAnd b."),
         (f'# === 问答题 [question] ===\n# {STUB}\n"""\n因为噪声。\n"""', "因为噪声。"),
         ('def f():\n    # Short.\n    pass\nANSWER = """It is so."""', "guess: It is so."),
-        (notebook(text("Notes."), text(f"> {ASKED}"), text("So.")), f"> {ASKED} | So."),
+        (notebook(text("Notes."), text(f"> {ASKED}"), text("So.")), "So."),
         (notebook(text("So."), text(STUB, "question")), "guess: So."),
     ],
 )

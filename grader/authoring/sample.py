@@ -1,10 +1,12 @@
 """A made-up class for an assignment: right, wrong and unfinished work, in scripts and notebooks."""
 
 import ast
+import itertools
 import json
 import random
-from collections.abc import Iterator
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.authoring import variants
@@ -13,6 +15,13 @@ from grader.practice.start import cell
 
 NOTEBOOK_SHARE, FLAWLESS_SHARE = 0.4, 0.35
 WRONG_SHARE, UNFINISHED_SHARE = 0.25, 0.1
+ANSWERS = (
+    "A made-up answer that gives **a reason**: noise adds $\\sigma^2$ in each direction, so\n\n"
+    "$$\\sum_{i=1}^d \\lambda_i = \\sum_{i=1}^k s_i^2 + d\\,\\sigma^2.$$",
+    "A made-up answer that only repeats what the figure shows.",
+    "A made-up answer with a guess: the error falls like $1/\\sqrt{n}$.",
+    "",
+)
 
 
 @dataclass(frozen=True)
@@ -22,14 +31,18 @@ class Sample:
     # Imports and helpers, and then the text of each graded function.
     preamble: str
     functions: dict[str, str]
+    # The written question and its answer, in Markdown.
+    prose: str = ""
 
     def write(self, folder: Path) -> None:
         texts = [self.preamble, *self.functions.values()]
         if self.is_notebook:
             cells = [cell("code", f"cell-{number}", text) for number, text in enumerate(texts)]
+            cells += [cell("markdown", "answer", self.prose)] if self.prose else []
             notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
             (folder / f"{self.student}.ipynb").write_text(json.dumps(notebook, indent=1), "utf-8")
         else:
+            texts += [textwrap.indent(self.prose, "# ", lambda line: True)] if self.prose else []
             (folder / f"{self.student}.py").write_text("\n\n\n".join(texts) + "\n", "utf-8")
 
 
@@ -56,6 +69,13 @@ def sample_class(assignment: Assignment, count: int, seed: int = 0) -> Iterator[
                 functions[name] = stubs[name]
         preamble = f'{preamble}\n\nSTUDENT = "{student}"\nprint("Work of", STUDENT)'
         yield Sample(student, rng.random() < NOTEBOOK_SHARE, preamble, functions)
+
+
+def with_answers(samples: Iterable[Sample], question: str) -> Iterator[Sample]:
+    for sample, answer in zip(samples, itertools.cycle(ANSWERS)):
+        yield replace(
+            sample, prose=f"{question.strip()}\n\n{answer}" if question and answer else ""
+        )
 
 
 def _pieces(text: str, graded: list[str]) -> tuple[str, dict[str, str]]:

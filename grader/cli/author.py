@@ -102,7 +102,7 @@ def audit(name: str | None, seeds: int, course: Course) -> None:
 def demo(name: str | None, out: Path, students: int, course: Course) -> None:
     """Make up a class and grade it. With no solutions here, it uses the scaffold's assignment."""
     from grader.authoring.new import new
-    from grader.authoring.sample import sample_class
+    from grader.authoring.sample import sample_class, with_answers
     from grader.cli.staff import grade
     from grader.worker import confine
 
@@ -119,7 +119,9 @@ def demo(name: str | None, out: Path, students: int, course: Course) -> None:
             shutil.rmtree(folder, ignore_errors=True)
         handed_in.mkdir(parents=True)
         mark.write_text("`grader demo` replaces submissions/ and graded/ each time that it runs.\n")
-        for sample in sample_class(assignment, students):
+        for sample in with_answers(
+            sample_class(assignment, students), assignment.settings.question
+        ):
             sample.write(handed_in)
         click.echo(f"Made up {students} submissions for {assignment.name} in {handed_in}.")
         click.get_current_context().invoke(

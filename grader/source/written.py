@@ -243,8 +243,10 @@ def _in_notebook(form: Form, pieces: list[Piece]) -> dict[str, Answer]:
         if at not in places and not piece.is_code:
             # In a notebook of their own, students copy the question above the answer.
             for question in form.questions:
-                if regions[question.id] and _find(question.text, piece.text):
+                if regions[question.id] and (asked := _find(question.text, piece.text)):
                     place = regions[question.id][0]
+                    if not piece.text[: asked.start()].strip("> \n"):
+                        piece = replace(piece, text=piece.text[asked.end() :])
         if _squeezed(piece.text) in unchanged:
             continue
         if at in places and not piece.is_code:
