@@ -258,6 +258,7 @@ def test_a_test_cell_can_do_what_it_does_in_a_kernel(tmp_path):
     right = {
         "mean": "def mean(x): return sum(x) / len(x)",
         "twice": "def once(): return 1\ndef twice(): return 2 * once()",
+        "chosen": "chosen = halve, rates.slow",
         "draw": "def draw(): return np.random.rand()",
         "copy": "def copy(path): open('copy.txt', 'w').write(open(path).read())",
         "count": "def count():\n    global calls\n    calls += 1",
@@ -266,11 +267,15 @@ def test_a_test_cell_can_do_what_it_does_in_a_kernel(tmp_path):
         # It never puts the function back, which must not reach the next student.
         "mean": "for name in ['average']: delattr(np, name)\nnp.linalg.norm = None\nassert mean([1, 3]) == 2",
         "twice": "from unittest import mock\nwith mock.patch('__main__.once', lambda: 4):\n    assert twice() == 8",
+        "chosen": "assert chosen[0] is halve and chosen[1] == rates.slow",
         "draw": "np.random.seed(1); x = draw()\nassert x == np.random.RandomState(1).rand()",
         "copy": "import tempfile\nwith open(path := tempfile.mktemp(), 'w') as f: f.write('a')\ncopy(path)\nassert open('copy.txt').read() == 'a'",
         "count": "calls = 0\ncount()\nassert calls == 1 and 'count' in dir()",
     }
-    cells = [cell("import numpy as np\nfrom IPython.display import *")]
+    cells = [
+        cell("import numpy as np, rates\nfrom IPython.display import *\ndef halve(x): return x / 2")
+    ]
+    write(tmp_path, {"rates.py": "def slow(): pass"})
     for name in right:
         cells += [answer(name, right[name]), graded(f"test_{name}", 1, tests[name])]
     wrong = {
@@ -279,8 +284,9 @@ def test_a_test_cell_can_do_what_it_does_in_a_kernel(tmp_path):
         "count": "",
     }
     with Imported(tmp_path, "hw", save(tmp_path / "hw.ipynb", cells)) as made:
-        assert list(made.scores(made.notebook(**right | wrong)).values()) == [0, 0, 1, 1, 0]
-        assert list(made.scores(made.notebook(**right)).values()) == [1] * 5
+        assert list(made.scores(made.notebook(**right | wrong)).values()) == [0, 0, 1, 1, 1, 0]
+        assert "Tests use rates on the student's side" in "".join(made.notes)
+        assert list(made.scores(made.notebook(**right)).values()) == [1] * 6
     assert np.average([1, 3]) == np.linalg.norm([2])
 
 

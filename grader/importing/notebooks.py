@@ -69,7 +69,8 @@ class NotebookImport:
             any(map(_draws_by_method, self._nodes)) and "matplotlib" in self._findings.modules
         )
         self._borrowed = set(PLOTTING)
-        self._tried: dict[str, int] = {}
+        # While borrowing is on trial: the awards that failed without it.
+        self._has_borrowed, self._before_borrowing = False, set[str]()
         # Awards whose public part cannot pass without the hidden cells, and those that nothing passes.
         self._staff_only: set[str] = set()
         self.set_aside = {
@@ -115,24 +116,22 @@ class NotebookImport:
         if not failed.keys() <= self._functions.keys():
             return False
         wrong = {self._functions[name]: error for name, error in failed.items()}
-        in_full = {award: error for (award, is_full), error in wrong.items() if is_full}
-        for package, before in self._tried.items():
-            if before and len(in_full) >= before:
-                self._borrowed.discard(package)
-        if any(self._tried.values()):
-            self._tried = dict.fromkeys(self._tried, 0)
+        awards, in_full = {award for award, _ in wrong}, {a.name for a, is_full in wrong if is_full}
+        if self._before_borrowing and in_full >= self._before_borrowing:
+            self._borrowed, self._before_borrowing = set(PLOTTING), set()
             return True
-        used = {p for award in wrong for name in award[0].tests for p in self._seen[name].packages}
+        self._before_borrowing = set()
+        used = {p for award in awards for name in award.tests for p in self._seen[name].packages}
         others = used - {"numpy", "pandas", "__main__", *PLOTTING, *sys.stdlib_module_names}
         has_hidden = any(test.public != test.code for test in self._master.tests.values())
-        public = {award.name for award, _ in wrong} - self._staff_only
+        public = {award.name for award in awards} - self._staff_only
         if not self._plots and PLOTTING & {p for n in self._nodes for p in packages_of(n)}:
             self._plots = True
+        elif others and in_full and not self._has_borrowed:
+            self._borrowed |= others
+            self._has_borrowed, self._before_borrowing = True, in_full
         elif has_hidden and public:
             self._staff_only |= public
-        elif package := min(others - self._tried.keys(), default=""):
-            self._borrowed.add(package)
-            self._tried[package] = len(in_full)
         else:
             for (award, _), error in wrong.items():
                 self.set_aside[award.name] = (

@@ -70,6 +70,14 @@ class Rehearsal:
             for node in ast.walk(ast.Module(parse_cell(each.solved)[0], []))
             if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         }
+        self._compared = {
+            side.id
+            for test in master.tests.values()
+            for node in ast.walk(ast.Module(parse_cell(test.code)[0], []))
+            if isinstance(node, ast.Compare)
+            for side in (node.left, *node.comparators)
+            if isinstance(side, ast.Name)
+        }
 
     def run(self) -> Rehearsed:
         for number, cell in enumerate(self._master.cells, 1):
@@ -123,6 +131,9 @@ class Rehearsal:
     def _outside(self, node: ast.stmt, name: str, cell: MasterCell, is_given: bool) -> str | None:
         """The statement that sets a name beside the tests, unless the student's value counts."""
         value = self._names[name]
+        # As in `model.loss is squared_error`, which holds only for the worker's own copy.
+        if isinstance(value, FunctionType) and name in self._compared:
+            return None
         if isinstance(node, ast.Import | ast.ImportFrom):
             aliases = [a for a in node.names if (a.asname or a.name.partition(".")[0]) == name]
             text = ast.unparse(type(node)(**{**vars(node), "names": aliases or [ast.alias(name)]}))
