@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.measure import CORES, against, run, table
+from grader.importing.master import saved_notebook
 from grader.practice.start import cell
 
 TARGET = 50
@@ -99,14 +100,7 @@ def _houses(source: Path) -> Path:
             {"points": points} if points else {}
         )
         cells.append(cell("code", name, text) | {"metadata": {"nbgrader": own}})
-    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    notebook = {
-        "cells": cells,
-        "metadata": {"kernelspec": kernel},
-        "nbformat": 4,
-        "nbformat_minor": 5,
-    }
-    (source / "houses.ipynb").write_text(json.dumps(notebook))
+    (source / "houses.ipynb").write_bytes(saved_notebook(cells))
     return source / "houses.ipynb"
 
 

@@ -1,6 +1,7 @@
 """An instructor's notebook, in the terms that nbgrader's and Otter's formats share."""
 
 import ast
+import json
 import re
 from pathlib import Path
 from typing import Any, Literal
@@ -89,10 +90,16 @@ def read_notebook(path: Path) -> StoredNotebook:
         notebook = msgspec.json.decode(path.read_text("utf-8-sig"), type=StoredNotebook)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UserError(f"{path} is not a readable notebook: {error}.") from None
-    language = notebook.metadata.get("kernelspec", {}).get("language") or "python"
+    language = (notebook.metadata.get("kernelspec") or {}).get("language") or "python"
     if not language.lower().startswith("python"):
         raise UserError(f"{path} is written in {language}. Only Python can be graded.")
     return notebook
+
+
+def saved_notebook(cells: list[dict[str, Any]]) -> bytes:
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    whole = {"cells": cells, "metadata": {"kernelspec": kernel}, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(whole, indent=1, ensure_ascii=False).encode()
 
 
 def replace_regions(text: str, begin: str, end: str, stub: str = "") -> str:

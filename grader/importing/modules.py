@@ -88,6 +88,10 @@ class ModuleImport:
         plots = any("matplotlib" in text for text in self._tests.values())
         draft = draft_with_needs(nodes, trial(job), folders, plots, self._module)
         graded, draft.given = self._graded_and_given()
+        if not graded:
+            raise UserError(
+                f"The tests use nothing of {self._path.name} that students would write."
+            )
         title = (ast.get_docstring(ast.Module(body, [])) or self._module).split("\n")[0]
         draft.settings |= {"title": title.rstrip("."), "functions": graded, "module": self._module}
         draft.staff["solution.py"] = self._text.encode()

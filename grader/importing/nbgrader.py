@@ -81,7 +81,11 @@ def read_nbgrader(path: Path, notebook: StoredNotebook) -> Master:
 def _settings(path: Path) -> dict[str, Any]:
     """The plain values that a course's configuration gives to the options above. It is not run."""
     found = {}
-    for node in ast.walk(ast.parse(path.read_bytes(), path)):
+    try:
+        tree = ast.parse(path.read_bytes())
+    except SyntaxError as error:
+        raise UserError(f"{path}, line {error.lineno}: {error.msg}.") from None
+    for node in ast.walk(tree):
         match node:
             case ast.Assign([ast.Attribute(attr=option)], value) if option in DEFAULTS:
                 with contextlib.suppress(ValueError):

@@ -2,7 +2,6 @@
 
 import ast
 import itertools
-import json
 import re
 import sys
 from collections.abc import Sequence
@@ -15,7 +14,7 @@ from grader.core.course import Question
 from grader.core.errors import UserError
 from grader.core.outline import OUTLINE, RELEASED, Outline
 from grader.importing import outlines
-from grader.importing.master import Award, can_fail, read_notebook, replace_regions
+from grader.importing.master import Award, can_fail, read_notebook, replace_regions, saved_notebook
 from grader.importing.nbgrader import is_nbgrader, read_nbgrader
 from grader.importing.needs import PLOTTING, Draft, draft_with_needs, named_files
 from grader.importing.otter import is_otter, read_otter
@@ -246,14 +245,7 @@ class NotebookImport:
             elif shown := {k: v for k, v in own.stored.attachments.items() if k in cell.text}:
                 written["attachments"] = shown
             cells.append(written)
-        kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        notebook = {
-            "cells": cells,
-            "metadata": {"kernelspec": kernel},
-            "nbformat": 4,
-            "nbformat_minor": 5,
-        }
-        return json.dumps(notebook, indent=1, ensure_ascii=False).encode()
+        return saved_notebook(cells)
 
     def _notes(self, awards: list[Award]) -> list[str]:
         notes = [f"The solution raises in {error}" for error in self._findings.notebook.errors]
