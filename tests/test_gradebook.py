@@ -19,7 +19,9 @@ from grader.core.errors import UserError
 from grader.core.record import Listing, Result
 from grader.output.formgrader import Work, filled, grade_id
 from grader.source.written import Form, Released, read_answers
+from grader.staff.decide import decide
 from grader.staff.export import export_nbgrader
+from grader.staff.marking import mark
 from grader.staff.grade import grade_class
 from grader.worker import confine
 
@@ -121,10 +123,11 @@ def test_scores_reach_nbgrader_and_manual_grades_stay(tmp_path):
         book.db.commit()
 
     amend(out, "s004", None, 3, "Read by hand.")
+    decide(out, lambda marks: mark(marks, "s002", None, 1.0), "Half of it.")
     run(tmp_path, "grader", "export", "nbgrader", "out", ".")
     run(tmp_path, "nbgrader", "export")
     rows = list(csv.DictReader((tmp_path / "grades.csv").read_text().splitlines()))
-    expected = {"s001": full + 1.5, "s002": full * 0.8, "s003": 0.5, "s004": 3}
+    expected = {"s001": full + 1.5, "s002": full + 1 - (full + 2) * 0.2, "s003": 0.5, "s004": 3}
     assert {row["student_id"]: float(row["score"]) for row in rows} == pytest.approx(expected)
     assert rows[1]["timestamp"] == "2025-03-16 10:00:00.500000"
 
@@ -146,6 +149,7 @@ def test_scores_reach_nbgrader_and_manual_grades_stay(tmp_path):
     with api.Gradebook(url) as book:
         assert book.find_submission_notebook(NAME, NAME, "s003").flagged
         assert book.find_comment("fit_pca", NAME, NAME, "s003").comment == "See me."
+        assert book.find_comment("question", NAME, NAME, "s002").comment == "Half of it."
         book.find_grade_cell("test_fit_pca", NAME, NAME).max_score += 1
         book.db.commit()
     with pytest.raises(UserError, match="no cell test_fit_pca worth"):

@@ -82,6 +82,9 @@ def test_several_questions_of_an_imported_notebook_stay_apart():
     form = Form([Question("a", "Q1?", 1), Question("b", "Q2?", 1)], [Released(*c) for c in cells])
     own = [text("Q1?"), text("A1."), text("Q2?"), start.cell("code", "c", "plot()"), text("End.")]
     assert [found(form, notebook(*own), id) for id in "ab"] == ["A1.", "plot()"]
+    lost = [own[0], own[1], text("More."), text("Q two?"), text("A2."), own[4]]
+    both = Form(form.questions, [*form.cells[:3], Released("text", stub), form.cells[4]])
+    assert found(both, notebook(*lost), "b") == "guess: A1. | More. | Q two? | A2."
     own[1] = text(stub)
     assert found(form, notebook(*own), "a") == ""
 

@@ -102,7 +102,9 @@ def with_answers(
     pieces = file_pieces(data)
     released = [
         Released(
-            "given", "".join(cell["source"]), tuple(filter(None, [grade_id(cell), cell.get("id")]))
+            "given" if cell["cell_type"] == "code" else "text",
+            "".join(cell["source"]),
+            tuple(filter(None, [grade_id(cell), cell.get("id")])),
         )
         for cell in template["cells"]
     ]

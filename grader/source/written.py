@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import itertools
 import json
 import re
 import textwrap
@@ -198,6 +199,13 @@ def align(pieces: list[Piece], released: list[Released]) -> dict[int, int]:
         ]
         if known:
             places[at] = last = known[0]
+    # Between two known cells, edited ones are known by their order, if none was added or removed.
+    anchors = [(-1, -1), *places.items(), (len(pieces), len(released))] if places else []
+    for (at, place), (end, stop) in itertools.pairwise(anchors):
+        kinds = [cell.kind != "text" for cell in released[place + 1 : stop]]
+        is_free = not any(place < each < stop for each in places.values())
+        if is_free and kinds == [piece.is_code for piece in pieces[at + 1 : end]]:
+            places |= zip(range(at + 1, end), range(place + 1, stop))
     return places
 
 
@@ -258,7 +266,16 @@ def _in_notebook(form: Form, pieces: list[Piece]) -> dict[str, Answer]:
     if not other:
         code = "\n".join(piece.text for piece in pieces if piece.is_code)
         other = [Piece(text) for text in _prose(form, code, LONG_COMMENT)]
-    return {id: Answer(some or other, not some) for id, some in own.items()}
+
+    def guess(region: range) -> list[Piece]:
+        """Where the answer's cell is lost, it may be any cell of its kind that is not known."""
+        if not region or region[-1] in places.values():
+            return other
+        is_code = form.cells[region[-1]].kind == "answer"
+        lost = [p for at, p in enumerate(pieces) if at not in places and p.is_code == is_code]
+        return [each for each in lost if _squeezed(each.text) not in unchanged] or other
+
+    return {id: Answer(some or guess(regions[id]), not some) for id, some in own.items()}
 
 
 def _in_script(form: Form, data: bytes) -> dict[str, Answer]:
