@@ -21,8 +21,8 @@ from grader.output.formgrader import Work, filled, grade_id
 from grader.source.written import Form, Released, read_answers
 from grader.staff.decide import decide
 from grader.staff.export import export_nbgrader
-from grader.staff.marking import mark
 from grader.staff.grade import grade_class
+from grader.staff.marking import mark
 from grader.worker import confine
 
 api = pytest.importorskip("nbgrader.api")
