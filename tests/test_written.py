@@ -89,6 +89,14 @@ def test_several_questions_of_an_imported_notebook_stay_apart():
     assert found(form, notebook(*own), "a") == ""
 
 
+def test_the_cells_of_an_edition_are_no_answer(desk):
+    test = start.cell("code", "t", "score()") | {
+        "metadata": {"nbgrader": {"grade": True, "solution": False}}
+    }
+    cells = [text("YOUR ANSWER HERE", "question"), start.cell("code", "feedback", "older()"), test]
+    assert found(form_of(desk.assignment), notebook(*cells)) == ""
+
+
 def test_pictures_are_shown_however_they_were_pasted(desk):
     pasted = text("![a](attachment:a.png)", "question") | {
         "attachments": {"a.png": {"image/png": PNG}}

@@ -146,6 +146,7 @@ def with_answers(
 def _markdown(answer: Answer) -> str:
     """One block of finished HTML, since the formgrader would run any script in Markdown or TeX."""
     text = re.sub(r"[\n\r$\\`]", lambda found: f"&#{ord(found[0])};", answer_html(answer))
+    text = text.replace("<img ", '<img style="max-width: 100%" ')
     return f'<div class="tex2jax_ignore mathjax_ignore">{text}</div>'
 
 

@@ -21,6 +21,7 @@ from grader.source.cells import Cell, decode, read_cells
 
 # The id of `question` in assignment.toml, its points unless staff change them, and an empty answer.
 QUESTION, QUESTION_POINTS, STUB = "question", 2.0, msg("*Your answer here.*")
+NBGRADER_STUB = "YOUR ANSWER HERE"
 MAX_TEXT, MAX_OUTPUTS = 100_000, 20
 # A comment inside a function that is this long may be an answer.
 LONG_COMMENT = 80
@@ -65,6 +66,7 @@ class Piece:
     pictures: dict[str, str] = field(default_factory=dict)
     # Each has a media type, and base 64 or plain text.
     outputs: list[tuple[str, str]] = field(default_factory=list)
+    is_test: bool = False
 
 
 @dataclass(frozen=True)
@@ -166,7 +168,11 @@ def _piece(cell: Cell, stored: Any) -> Piece:
             for kind in sorted(data.keys() & PICTURES):
                 pictures[f"attachment:{name}"] = f"data:{kind};base64,{_squeezed(data[kind])}"
     text = text[:MAX_TEXT] + "\n\n[…]" * (len(text) > MAX_TEXT)
-    return Piece(text, cell.is_code, cell.labels, pictures, list(_outputs(stored)))
+    is_test = False
+    with contextlib.suppress(*DAMAGE):
+        marks = stored["metadata"]["nbgrader"]
+        is_test = cell.is_code and marks["grade"] and not marks["solution"]
+    return Piece(text, cell.is_code, cell.labels, pictures, list(_outputs(stored)), is_test)
 
 
 def _outputs(cell: Any) -> Iterator[tuple[str, str]]:
@@ -221,9 +227,7 @@ def _region(question: Question, form: Form) -> range:
             above = [at for at in range(place) if cells[at].kind == "answer"]
             return range(above[-1], place) if above else range(0)
         has_prompt = place and texts[place - 1] and not ids & set(cells[place - 1].labels)
-        # The last answer may go on below the cell that checks the notebook.
-        is_last = all(cell.kind == "given" for cell in cells[place + 1 :])
-        return range(place - bool(has_prompt), len(cells) if is_last else place + 1)
+        return range(place - bool(has_prompt), place + 1)
     # An nbgrader task, or an Otter question: the answer is in the cells after its text.
     starts = labelled or [at for at, text in enumerate(texts) if text and asked.startswith(text)]
     if not starts:
@@ -243,11 +247,13 @@ def _in_notebook(form: Form, pieces: list[Piece]) -> dict[str, Answer]:
     """A cell that the student added belongs with the released one above it."""
     places = align(pieces, form.cells)
     regions = {question.id: _region(question, form) for question in form.questions}
-    unchanged = {_squeezed(cell.text) for cell in form.cells} | {""}
+    unchanged = {_squeezed(cell.text) for cell in form.cells} | {"", _squeezed(NBGRADER_STUB)}
     own: dict[str, list[Piece]] = {id: [] for id in regions}
     other, place = [], -1
+    # The last answer may go on below the cell that checks the notebook.
+    last = max((at for at, cell in enumerate(form.cells) if cell.kind != "given"), default=-1)
     for at, piece in enumerate(pieces):
-        place = places.get(at, place)
+        place = places.get(at, min(place, last))
         if at not in places and not piece.is_code:
             # In a notebook of their own, students copy the question above the answer.
             for question in form.questions:
@@ -255,7 +261,7 @@ def _in_notebook(form: Form, pieces: list[Piece]) -> dict[str, Answer]:
                     place = regions[question.id][0]
                     if not piece.text[: asked.start()].strip("> \n"):
                         piece = replace(piece, text=piece.text[asked.end() :])
-        if _squeezed(piece.text) in unchanged:
+        if _squeezed(piece.text) in unchanged or piece.is_test:
             continue
         if at in places and not piece.is_code:
             piece = replace(piece, text=piece.text.removeprefix(form.cells[place].text))
