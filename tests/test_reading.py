@@ -24,6 +24,8 @@ PLT = "import matplotlib.pyplot as plt"
 PCA = "from sklearn.decomposition import PCA"
 TRIALS = "for t in range(10000):\n    fit_pca(rng.normal(size=(300, 60)))\n"
 RNG = "import numpy as np\nrng = np.random.default_rng(0)"
+PARSER = "import argparse\np = argparse.ArgumentParser()\np.add_argument('file')\np.add_argument('-k', required=True)\np.add_argument('-d', default=0)\n"
+MAIN = "if __name__ == '__main__':\n    main()"
 # Code above the functions, and lines inside `fit_pca`, where `s` holds the singular values.
 SHOWS = {
     "panels": (PLT, "fig, axes = plt.subplots(2)\nfor ax, row in zip(axes, Vt):\n    ax.plot(row)"),
@@ -51,6 +53,10 @@ SHOWS = {
         "try:\n    import pandas as pd\n    import math\nexcept ImportError:\n    pd = None",
         "s = s * math.cos(0)",
     ),
+    "file that an object reads": (
+        "class Data:\n    def __init__(self, s):\n        with open('absent') as f:\n            self.rows = f.read()\n        self.n = len(self.rows)\n        self.s = s",
+        "s = Data(s).s",
+    ),
     "pylab": ("%pylab inline", "plot(s)\ns = sqrt(square(s))"),
     "missing names to print": ("import numpy as np\nnames = np.load('n')", "for n in names:\n    print(n)"),
 }  # fmt: skip
@@ -64,6 +70,12 @@ ZEROS = {
     "beside a failing attribute": ("class C:\n    x = open('absent')\n    d = 0", "", "C.d"),
     "after a missing file": ("try:\n    open('absent')\n    D = 0\nexcept OSError:\n    print()", "", "D"),
     "options": ("import argparse\np = argparse.ArgumentParser()\np.add_argument('-d', default=0)\nA = p.parse_args()", "", "A.d"),
+    "a required option": (f"{PARSER}A = p.parse_args()", "", "A.d"),
+    "options read in main": (f"{PARSER}def main():\n    global D\n    a = p.parse_args()\n    X = np.load(a.file)\n    D = a.d", "main()", "D"),
+    "set by a main that never ends": ("def setup(d):\n    global D\n    D = d", f"def main():\n    setup(0)\n    while True: pass\n{MAIN}", "D"),
+    "changed by a long demo": ("D = None", "def main():\n    global D\n    D = 0\n    while True: fit_pca(np.eye(2))\nmain()", "D"),
+    "beside a file in an object": ("class C:\n    def __init__(self):\n        self.X = np.loadtxt('absent')\n        self.d = 0", "c = C()", "c.d"),
+    "fallback for a missing file": ("def read():\n    d = open('absent').read()\n    return d\ndef d():\n    try:\n        return int(read())\n    except OSError:\n        return 0", "", "d()"),
     "asked for later": ("D = 0", "D = int(input())", "D"),
     "named like a function of NumPy": ("from numpy import *\nsize = 0", "", "size"),
     "star imports": ("from numpy import *\nfrom matplotlib.pyplot import *", "", "int(pi) - 3"),
@@ -165,6 +177,47 @@ def test_a_later_change_counts_and_is_named(grade, solution, above, change, ddof
     assert result.score == 17
     words = f"`D`, which line {line_of(text, change)} changes"
     assert words in result.functions["fit_pca"].diagnosis
+
+
+@pytest.mark.parametrize(
+    ("above", "name", "ddof"),
+    [("e = 0", "e", "e"), ("from numpy import *", "sqrt", "sqrt(np.zeros(2))[0]")],
+)
+def test_a_star_import_that_takes_a_name_is_named(grade, solution, above, name, ddof):
+    text = with_ddof(solution, above, "from math import *", ddof)
+    words = f"`{name}`, which line {line_of(text, 'from math')} changes"
+    assert words in grade(text).functions["fit_pca"].diagnosis
+
+
+@pytest.mark.parametrize(
+    ("above", "ddof", "words"),
+    [
+        (f"{PARSER}A = p.parse_args()", "A.k", "no command line gives `k`"),
+        ("def main():\n    global D\n    D = 1 / 0\nmain()", "D", "`D`, which line 4 failed to set"),
+        ("class C:\n    def __init__(self):\n        self.d = np.load('absent')", "C().d", "FileNotFoundError at line 3"),
+    ],
+)  # fmt: skip
+def test_input_that_the_answer_lacks_is_named(grade, solution, above, ddof, words):
+    assert words in grade(with_ddof(solution, above, "", ddof)).functions["fit_pca"].diagnosis
+
+
+@pytest.mark.parametrize(
+    "line", ["np.linalg.qr = None", "setattr(np, 'cumsum', abs)", "sys.setrecursionlimit(22)"]
+)
+def test_one_function_does_not_spoil_the_others(grade, solution, line):
+    assert grade(with_lines(solution, "import sys", line)).score == 20
+
+
+def test_pytest_and_run_take_two_files_where_staff_do(course, solution, tmp_path):
+    paths, assignment = [tmp_path / "a.py", tmp_path / "b.py"], course.assignment("pca_spectrum")
+    paths[0].write_text(solution())
+    paths[1].write_text(solution().replace("+ 1", "+ 2 - 1"))
+    assert (
+        "fit_pca" in InProcess(files.read_versions(paths, assignment), assignment).interpreter.names
+    )
+    paths[1].write_text(solution().replace("+ 1", "+ 2"))
+    with pytest.raises(NotASubmission, match="different answers"):
+        files.read_versions(paths, assignment)
 
 
 def test_a_later_change_that_breaks_nothing_is_not_blamed(grade, solution):

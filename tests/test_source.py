@@ -273,9 +273,6 @@ def test_choosing_among_a_students_files(course, solution):
     assert choose() == "b.py"
     files["d.ipynb"] = notebook(*cells_of(solution()))
     assert choose() == "b.py"
-    files["e.py"] = solution().replace("+ 1", "+ 2")
-    with pytest.raises(NotASubmission, match="different code"):
-        choose()
 
 
 FRAGMENTS = [*"()[]{}'\"\\:\t\n @%!#,=\x0c（，", '"""', "\n    ", "\ndef ", "fit_pca", "lambda ", "\nif __name__:", "import ", "\nclass ", "global x", "\nelse:", "*", "\n%time "]  # fmt: skip

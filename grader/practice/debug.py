@@ -127,7 +127,7 @@ def public_tests(name: str, beside: str) -> dict[str, Any]:
         raise UserError(
             msg("There is no {name}.py or {name}.ipynb beside {beside}.", name=name, beside=beside)
         )
-    work = functools.cache(lambda: InProcess(files.read(*paths), assignment))
+    work = functools.cache(lambda: InProcess(files.read_versions(paths, assignment), assignment))
     cases = read_recording(assignment).cases
 
     @pytest.fixture

@@ -8,8 +8,10 @@ from grader.core.course import Assignment, Course
 from grader.core.errors import NotASubmission, UserError, about
 from grader.core.messages import msg
 from grader.core.record import Submission
+from grader.grading.grader import Grader, Setup
 from grader.source.cells import Cell, read_cells
-from grader.source.identify import identify
+from grader.source.identify import identify, read_candidates
+from grader.worker import confine
 
 MAX_FILE_BYTES = 128 << 20
 MAX_IMPORTED = 50
@@ -23,6 +25,16 @@ def read(*paths: Path) -> Submission:
         with contextlib.suppress(NotASubmission):
             files = imported(read_cells(files[str(path)]), path.parent) | files
     return Submission(paths[0].stem, files)
+
+
+def read_versions(paths: list[Path], assignment: Assignment) -> Submission:
+    """Several files for one assignment. They are refused where staff would have to ask."""
+    submission = read(*paths)
+    if len(read_candidates(submission, assignment)) > 1:
+        with Grader(Setup(assignment, None, confine.available())) as grader:
+            if problem := grader.grade(submission).result.problem:
+                raise NotASubmission(problem)
+    return submission
 
 
 def imported(code: list[Cell], folder: Path) -> dict[str, bytes]:

@@ -8,7 +8,7 @@ import ast
 import copy
 from collections.abc import Iterator
 
-from grader.source.names import DEFINITIONS, FUNCTIONS, IMPORTS, Names, parameters, root
+from grader.source.names import DEFINITIONS, FILES, FUNCTIONS, IMPORTS, Names, parameters, root
 from grader.source.statements import does_nothing, placed
 
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -32,8 +32,9 @@ def _depth(node: ast.AST) -> int:
     return isinstance(node, ast.Try | ast.For | ast.While | ast.With) + max(inner, default=0)
 
 
-def saves_files(names: Names) -> bool:
-    return not SAVES.isdisjoint(names.later.attributes) or "open" in names.later.calls
+def may_lack_input(names: Names) -> bool:
+    """It uses files, folders or a command line, which the worker does not have."""
+    return not (FILES | SAVES | {"parse_args"}).isdisjoint(names.now.words | names.later.words)
 
 
 def _saves(node: ast.stmt) -> bool:
@@ -54,20 +55,31 @@ def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) ->
     for node in block:
         # Both look at the statement as the student wrote it.
         names, leaves = Names().visit(node), _leaves(node)
+        attributes = _attributes_set(node) if names.now.changes else []
         _guard_inside(node, local, in_try)
         declares = isinstance(node, (*IMPORTS, *DEFINITIONS, ast.Global, ast.Nonlocal))
         if declares or leaves or does_nothing(node):
             guarded.append(node)
             continue
-        errors = "__unavailable__(OSError)" if _saves(node) and not in_try else UNAVAILABLE
+        errors = UNAVAILABLE
+        if _saves(node) and not in_try:
+            errors = "__unavailable__(OSError)"
+        elif local is not None and not in_try:
+            errors = "__unavailable__(*__file_errors__)"
         changeable = (local or set()) - {"self"}
         if isinstance(node, ast.Assign) and names.now.changes:
             wrapper = _skippable(node, errors, set())
             wrapper.handlers[0].body = [*_assign_stand_ins(node.targets, changeable)]
         else:
             wrapper = _skippable(node, errors, names.binds | names.now.changes & changeable)
+            wrapper.handlers[0].body += _assign_stand_ins(attributes, set())
         guarded.append(wrapper)
     return guarded
+
+
+def _attributes_set(node: ast.stmt) -> list[ast.expr]:
+    parts = (each for each in ast.walk(node) if isinstance(each, ast.Attribute))
+    return [each for each in parts if isinstance(each.ctx, ast.Store)]
 
 
 def _assign_stand_ins(targets: list[ast.expr], changeable: set[str]) -> Iterator[ast.stmt]:
@@ -143,6 +155,14 @@ def piecewise(node: ast.stmt) -> ast.stmt | None:
     else:
         return None
     return node
+
+
+def until_set(node: ast.stmt, names: frozenset[str]) -> ast.stmt:
+    """For a statement that took too long: the same, ended once it has set these globals."""
+    (wrapper,) = placed(f"with __until_set__(globals(), {sorted(names)}): pass", node)
+    assert isinstance(wrapper, ast.With)
+    wrapper.body = [node]
+    return wrapper
 
 
 def _member(node: ast.stmt) -> ast.stmt:

@@ -79,18 +79,8 @@ def identify(path: str, cells: list[Cell], assignments: Iterable[Assignment]) ->
 def read_answer(
     submission: Submission, assignment: Assignment, filename: str = FILENAME
 ) -> tuple[str, Program]:
-    """The one file that is the answer, where there is no grader at hand to compare several."""
-    candidates = read_candidates(submission, assignment, filename)
-    (name, program), *others = candidates.items()
-    if rivals := [other for other, each in others if effort(each) == effort(program)]:
-        raise NotASubmission(
-            msg(
-                "{name} and {other} hold different code. Keep only one.",
-                name=name,
-                other=rivals[0],
-            )
-        )
-    return name, program
+    """The fullest file. Only grading can tell whether another would earn a different score."""
+    return next(iter(read_candidates(submission, assignment, filename).items()))
 
 
 def read_candidates(

@@ -14,7 +14,7 @@ from grader.core.record import Listing
 from grader.source import guards
 from grader.source.cells import MAX_CODE, Cell
 from grader.source.imports import Imports, imported_names
-from grader.source.names import FILES, Names
+from grader.source.names import Names
 from grader.source.needs import Needs
 from grader.source.starter import Starter, read_starter
 from grader.source.statements import Statement, statements
@@ -62,6 +62,22 @@ class Module:
                     names |= Names().visit(each.node.target).binds
                 yield from dict.fromkeys(constants[name] for name in sorted(names & set(constants)))
 
+    def globals_set_by(self, statement: Statement) -> set[str]:
+        """Those that the graded code reads, and the functions called here set through `global`."""
+        needs, now = self.needs, statement.names.now
+        if not self._declared_and_read or statement.is_definition:
+            return set()
+        called = (name for each in now.reads & self.defined for name in needs.reach(each))
+        functions = [each.names for name in called for each in needs.binders(name)]
+        assigned = {name for each in functions for name in each.declared & each.later.changes}
+        return assigned & self._declared_and_read
+
+    @cached_property
+    def _declared_and_read(self) -> set[str]:
+        declared = {name for each in self.own for name in each.names.declared}
+        read = (name for each in self.starter.graded for name in self.needs.reach(each))
+        return declared and declared.intersection(read) - set(self.starter.constants)
+
     @cached_property
     def callables(self) -> set[str]:
         """Names that the functions call. Demo code such as `sum = 0` does not get to take them."""
@@ -103,9 +119,7 @@ class Modules:
     def may_meet_stand_ins(self) -> bool:
         """Whether needed code imports a missing library, or uses files that may not be there."""
         return any(
-            any(map(self._imports.missing, each.names.imports))
-            or not FILES.isdisjoint(each.names.now.words)
-            or guards.saves_files(each.names)
+            any(map(self._imports.missing, each.names.imports)) or guards.may_lack_input(each.names)
             for module in (self.main, *self.imported)
             for each in module.needed
         )

@@ -18,7 +18,8 @@ NO_NAMES = {"ctx", "op", "ops", "type_comment"}
 SETTINGS = re.compile(r"(manual_)?seed|set(err|recursionlimit|_default\w+|_int_max\w+|context)")
 RANDOM = re.compile(r"rand\w*|normal|uniform|choice|shuffle|permutation|sample")
 WRITES = {"mkdir", "makedirs", "save", "savez", "savetxt", "dump", "write", "write_text", "to_csv"}
-FILES = WRITES | {"open", "load", "loadtxt", "genfromtxt", "read_text", "read_csv", "fromfile"}
+READS = {"load", "loadtxt", "genfromtxt", "fromfile", "read_text", "read_bytes", "read_csv"}
+FILES = WRITES | READS | {"open", "listdir"}
 
 
 @dataclass(slots=True)

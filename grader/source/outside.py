@@ -1,6 +1,8 @@
 """Global names that may be why a function is wrong: changed later on, or the demo's own."""
 
 import ast
+import functools
+import importlib
 from dataclasses import dataclass
 
 from grader.source.modules import Module
@@ -8,6 +10,11 @@ from grader.source.needs import Needs
 from grader.source.statements import Statement
 
 MAX_NAMED = 3
+# The libraries that students take everything from. Importing them here does no harm.
+NUMPY = ["numpy", "numpy.linalg", "numpy.random"]
+STARRED = {"pylab": NUMPY} | {
+    name: [name] for name in (*NUMPY, "math", "cmath", "random", "statistics", "operator")
+}
 
 
 @dataclass(frozen=True)
@@ -23,15 +30,31 @@ def outside_names(reached: set[str], module: Module) -> list[Outside]:
     needs, starter, found = module.needs, module.starter, []
     for name in sorted(reached - {*starter.graded, *starter.constants}):
         binders = [each for each in needs.binders(name) if not each.is_given]
-        if not binders:
+        if lines := _shadowing_stars(name, module):
+            found.append(Outside(name, lines, True))
+        elif not binders:
             continue
-        if lines := _late_changes(name, binders, module):
+        elif lines := _late_changes(name, binders, module):
             found.append(Outside(name, lines, True))
         elif name not in module.defined and _is_demo_data(name, module):
             found.append(Outside(name, [binders[-1].node.lineno], False))
         if len(found) == MAX_NAMED:
             break
     return found
+
+
+def _shadowing_stars(name: str, module: Module) -> list[int]:
+    """The last line to set the name, if that is a star import and the name was set before."""
+    stars = [each.node for each in module.needs.binders("*")]
+    lines = {each.lineno for each in stars if name in _brought_by(getattr(each, "module", ""))}
+    own = {each.node.lineno for each in module.needs.binders(name) if not each.is_given}
+    return [max(lines)] if len(lines | own) > 1 and max(lines | own) in lines else []
+
+
+@functools.cache
+def _brought_by(library: str) -> set[str]:
+    libraries = map(importlib.import_module, STARRED.get(library, []))
+    return {name for each in libraries for name in getattr(each, "__all__", dir(each))}
 
 
 def _late_changes(name: str, binders: list[Statement], module: Module) -> list[int]:

@@ -42,6 +42,8 @@ class Step:
     build: Callable[[ast.stmt], CodeType] | None = None
     # Demo code, which runs only because it might change something that the functions use.
     is_demo: bool = False
+    # Those of `binds` that it sets through `global` in a function.
+    sets_globals: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -159,7 +161,8 @@ def _steps(module: Module, modules: Modules, filename: str, is_guarded: bool) ->
             invalid = Invalid(min(binds, default=None), each.span, line, explain(error))
             modules.parser.invalid.append(invalid)
         else:
-            yield Step(code, node.lineno, binds, computes, node, build, each in module.optional)
+            is_demo, sets = each in module.optional, frozenset(module.globals_set_by(each))
+            yield Step(code, node.lineno, binds | sets, computes, node, build, is_demo, sets)
 
 
 def _definition(name: str, module: Module, modules: Modules, depth: int = 0) -> Definition | None:

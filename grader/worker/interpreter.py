@@ -2,15 +2,17 @@
 
 import builtins
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from grader.boundary.table import MAX_BYTES
-from grader.worker import standins
+from grader.worker import standins, surroundings
 from grader.worker.copies import call_on_copies
 from grader.worker.protocol import Raised, Reply
 
+T = TypeVar("T")
 # What `from pylab import *` gives besides plotting. It leaves Python's own max, min and so on.
 PYLAB = """
 from numpy import *
@@ -30,6 +32,8 @@ class Interpreter:
         # The course's modules and the student's other files, which are not on the disk here.
         self._modules: dict[str, ModuleType] = {}
         self._callables: dict[str, set[str]] = {}
+        # The libraries in its reach, and whether it has code that could patch one.
+        self._libraries, self._may_patch = {*surroundings.SHARED}, False
         self._builtins = {
             **vars(builtins),
             **standins.BUILTINS,
@@ -48,12 +52,10 @@ class Interpreter:
         """Run one step, in the module that its code is named after."""
         names = vars(self._modules.get(code.co_name, self._main))
         before = {name: names[name] for name in code.co_names if name in names}
-        # A script that reads its options gets their defaults.
-        argv, sys.argv = sys.argv, [names["__file__"]]
+        self._may_patch = self._may_patch or surroundings.sets_attributes(code)
         try:
-            exec(code, names)
+            self._as_script(partial(exec, code, names))
         finally:
-            sys.argv = argv
             for name in self._callables.get(code.co_name, set()).intersection(code.co_names):
                 old = before.get(name, self._builtins.get(name))
                 if callable(old) and not callable(names.get(name)):
@@ -61,6 +63,23 @@ class Interpreter:
             for name, old in before.items():
                 if not standins.may_replace(names.get(name), old):
                     names[name] = old
+
+    def _as_script(self, action: Callable[[], T]) -> T:
+        """If a missing file stops it, it runs again with stand-ins for what that would have given."""
+        __tracebackhide__ = True
+        outer = sys.argv, sys.setrecursionlimit
+        sys.argv, sys.setrecursionlimit = (
+            [self._main.__name__ + ".py"],
+            surroundings.raise_recursion_limit,
+        )
+        try:
+            return action()
+        except (FileNotFoundError, PermissionError):
+            self._builtins["__file_errors__"] = (FileNotFoundError, PermissionError)
+            return action()
+        finally:
+            self._builtins["__file_errors__"] = ()
+            sys.argv, sys.setrecursionlimit = outer
 
     def _prepare(self, name: str, callables: list[str], others: dict[str, list[str]]) -> None:
         """The first step calls this. `callables` are names that no plain value may take over."""
@@ -97,8 +116,12 @@ class Interpreter:
             self._provide(name, PYLAB)
         if name in self._modules:
             return self._modules[name]
+        if name == "argparse":
+            return surroundings.ARGPARSE
         if package in self._allowed or package == "mpl_toolkits" and "matplotlib" in self._allowed:
-            return __import__(name, *args, **kwargs)
+            if isinstance(library := __import__(name, *args, **kwargs), ModuleType):
+                self._libraries.add(library)
+            return library
         return standins.library(package)
 
     def lookup(self, name: str) -> Any:
@@ -107,7 +130,13 @@ class Interpreter:
         return self.names[name]
 
     def call(self, function: str, args: list[bytes], max_bytes: int = MAX_BYTES) -> Reply:
-        return call_on_copies(self.lookup(function), args, max_bytes)
+        """What one call patches in a library does not reach the next."""
+        __tracebackhide__ = True
+        call = partial(call_on_copies, self.lookup(function), args, max_bytes)
+        if not self._may_patch:
+            return self._as_script(call)
+        with surroundings.restored(self._libraries):
+            return self._as_script(call)
 
 
 def _register(module: ModuleType) -> None:

@@ -7,7 +7,7 @@ from collections import Counter, deque
 from types import CodeType
 
 from grader.core.messages import msg
-from grader.source.guards import piecewise
+from grader.source.guards import piecewise, until_set
 from grader.source.program import Program, Step
 from grader.worker.channel import Budget, Channel, Stopped
 from grader.worker.protocol import Raised, Reply, Run
@@ -39,9 +39,13 @@ class Loader:
         # Top-level statements that failed, by their place among the program's steps.
         self.failed_steps: dict[int, Raised | Stopped] = {}
         self._sandbox, self._seconds = sandbox, seconds
+        self._shortened: dict[int, CodeType] = {}
 
     def load(self) -> Channel:
-        """Run the steps in a new worker. One that gets the worker stopped is left out for good."""
+        """Run the steps in a new worker. One that gets the worker stopped is left out for good.
+
+        If it sets globals from inside a function, it is first tried once more, as far as that.
+        """
         stops = {False: 0, True: 0}
         while True:
             channel = self._sandbox.start()
@@ -51,6 +55,9 @@ class Loader:
             steps, stop = self.program.steps, self.failed_steps[index]
             assert isinstance(stop, Stopped)
             is_demo = steps[index].is_demo
+            if index not in self._shortened and (code := _shortened(steps[index])):
+                self._shortened[index] = code
+                del self.failed_steps[index]
             stops[is_demo] += 1
             if stops[is_demo] == MAX_STOPS:
                 alike = (at for at in range(index, len(steps)) if steps[at].is_demo == is_demo)
@@ -82,8 +89,9 @@ class Loader:
                 continue
             try:
                 is_import = isinstance(step.node, ast.Import | ast.ImportFrom)
-                last, budget = step.code, imports if is_import else budgets[step.is_demo]
-                raised = exchange(channel, Run(marshal.dumps(step.code)), budget).raised
+                last = self._shortened.get(index, step.code)
+                budget = imports if is_import else budgets[step.is_demo]
+                raised = exchange(channel, Run(marshal.dumps(last)), budget).raised
                 failed.pop(index, None)
                 if raised:
                     failed[index] = raised
@@ -114,6 +122,13 @@ def _piecewise(step: Step) -> CodeType | None:
     if step.node and step.build and (node := piecewise(step.node)):
         with contextlib.suppress(SyntaxError, RecursionError):
             return step.build(node)
+    return None
+
+
+def _shortened(step: Step) -> CodeType | None:
+    if step.node and step.build and step.sets_globals:
+        with contextlib.suppress(SyntaxError, RecursionError):
+            return step.build(until_set(step.node, step.sets_globals))
     return None
 
 

@@ -3,6 +3,7 @@
 One can be called, indexed, printed and passed around. Using it as a value raises `Unavailable`.
 """
 
+import contextlib
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType, ModuleType
@@ -178,10 +179,38 @@ def _decorator(decorator: Any) -> Any:
     return (lambda function: function) if type(decorator) is StandIn else decorator
 
 
+class _AllSet(BaseException):
+    """The student's own `except Exception` does not catch it."""
+
+
+@contextlib.contextmanager
+def _until_set(names: dict[str, Any], wanted: list[str]) -> Iterator[None]:
+    """End the code inside as soon as each of these globals has a new value."""
+    before, outer = {name: names.get(name, _AllSet) for name in wanted}, sys.gettrace()
+
+    def trace(frame: FrameType, event: str, value: Any) -> Any:
+        if "__stand_in__" not in frame.f_builtins:
+            return None
+        if all(names.get(name, _AllSet) is not old for name, old in before.items()):
+            raise _AllSet
+        if outer:
+            outer(frame, event, value)
+        return trace
+
+    sys.settrace(trace)
+    try:
+        with contextlib.suppress(_AllSet):
+            yield
+    finally:
+        sys.settrace(outer)
+
+
 # What the rewrites in `source.guards` call.
 BUILTINS = {
     "__unavailable__": _errors_to_skip,
     "__stand_in__": _stand_in,
     "__attempt__": _attempt,
     "__decorator__": _decorator,
+    "__file_errors__": (),
+    "__until_set__": _until_set,
 }
