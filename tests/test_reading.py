@@ -57,6 +57,10 @@ SHOWS = {
         "class Data:\n    def __init__(self, s):\n        with open('absent') as f:\n            self.rows = f.read()\n        self.n = len(self.rows)\n        self.s = s",
         "s = Data(s).s",
     ),
+    "panels beside the work": (PLT, "t = []\nfor ax, v in zip(plt.subplots(9)[1], s):\n    ax.plot(v)\n    t.append(v)\ns = np.array(t)"),
+    "printing that passes values on": ("from icecream import ic\nfrom tqdm.contrib import tzip", "s = ic(np.array([v for v, _ in tzip(s, s)]))"),
+    "encoding": ("import sys", "sys.stdout.reconfigure(encoding=sys.stdout.encoding.lower())"),
+    "pool": ("from concurrent.futures import ThreadPoolExecutor", "with ThreadPoolExecutor(2) as pool:\n    s = np.array(list(pool.map(abs, s)))"),
     "pylab": ("%pylab inline", "plot(s)\ns = sqrt(square(s))"),
     "missing names to print": ("import numpy as np\nnames = np.load('n')", "for n in names:\n    print(n)"),
 }  # fmt: skip
@@ -76,6 +80,7 @@ ZEROS = {
     "changed by a long demo": ("D = None", "def main():\n    global D\n    D = 0\n    while True: fit_pca(np.eye(2))\nmain()", "D"),
     "beside a file in an object": ("class C:\n    def __init__(self):\n        self.X = np.loadtxt('absent')\n        self.d = 0", "c = C()", "c.d"),
     "fallback for a missing file": ("def read():\n    d = open('absent').read()\n    return d\ndef d():\n    try:\n        return int(read())\n    except OSError:\n        return 0", "", "d()"),
+    "put into a library": ("import numpy as np\nif not hasattr(np, 'int'):\n    np.int = int", "", "np.int(0)"),
     "asked for later": ("D = 0", "D = int(input())", "D"),
     "named like a function of NumPy": ("from numpy import *\nsize = 0", "", "size"),
     "star imports": ("from numpy import *\nfrom matplotlib.pyplot import *", "", "int(pi) - 3"),

@@ -8,14 +8,23 @@ import ast
 import copy
 from collections.abc import Iterator
 
-from grader.source.names import DEFINITIONS, FILES, FUNCTIONS, IMPORTS, Names, parameters, root
+from grader.source.names import (
+    DEFINITIONS,
+    FILES,
+    FUNCTIONS,
+    IMPORTS,
+    Names,
+    attributes_set,
+    parameters,
+    root,
+)
 from grader.source.statements import does_nothing, placed
 
 BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 # Python compiles 20 blocks inside one another, and a handler takes two.
 MAX_BLOCKS = 16
 UNAVAILABLE = "__unavailable__()"
-SAVES = {"save", "savez", "savetxt", "savefig", "to_csv", "mkdir", "makedirs"}
+SAVES = {"save", "savez", "savetxt", "savefig", "tofile", "to_csv", "mkdir", "makedirs"}
 
 
 def guard(node: ast.stmt) -> ast.stmt:
@@ -55,7 +64,7 @@ def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) ->
     for node in block:
         # Both look at the statement as the student wrote it.
         names, leaves = Names().visit(node), _leaves(node)
-        attributes = _attributes_set(node) if names.now.changes else []
+        attributes = attributes_set(node) if names.now.changes else []
         _guard_inside(node, local, in_try)
         declares = isinstance(node, (*IMPORTS, *DEFINITIONS, ast.Global, ast.Nonlocal))
         if declares or leaves or does_nothing(node):
@@ -77,11 +86,6 @@ def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) ->
     return guarded
 
 
-def _attributes_set(node: ast.stmt) -> list[ast.expr]:
-    parts = (each for each in ast.walk(node) if isinstance(each, ast.Attribute))
-    return [each for each in parts if isinstance(each.ctx, ast.Store)]
-
-
 def _assign_stand_ins(targets: list[ast.expr], changeable: set[str]) -> Iterator[ast.stmt]:
     """An attribute or a dict can hold one. An array cannot, and so becomes one."""
     for target in targets:
@@ -96,6 +100,9 @@ def _guard_inside(node: ast.AST, local: set[str] | None, in_try: bool) -> None:
     if isinstance(node, DEFINITIONS):
         node.decorator_list = [_call("__decorator__", each) for each in node.decorator_list]
         local, in_try = None, False
+    for each in ast.walk(node.iter) if isinstance(node, ast.For) else ():
+        if isinstance(each, ast.Call) and isinstance(each.func, ast.Name) and each.func.id == "zip":
+            each.func.id = "__zip__"
     if isinstance(node, FUNCTIONS):
         local = Names().visit(node.body).binds | {each.arg for each in parameters(node.args)}
     for name in BLOCKS:

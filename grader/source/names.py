@@ -191,5 +191,10 @@ def root(node: ast.AST) -> Iterable[str]:
     return (node.id,) if isinstance(node, ast.Name) else ()
 
 
+def attributes_set(node: ast.stmt) -> list[ast.expr]:
+    parts = (each for each in ast.walk(node) if isinstance(each, ast.Attribute))
+    return [each for each in parts if isinstance(each.ctx, ast.Store)]
+
+
 def _is_method(decorator: ast.expr) -> bool:
     return isinstance(getattr(decorator, "func", decorator), ast.Attribute)

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
-from grader.source.names import FILES, RANDOM, SETTINGS, WRITES, Uses
+from grader.source.names import FILES, RANDOM, SETTINGS, WRITES, Uses, attributes_set, root
 from grader.source.statements import Statement
 
 LOOKS_UP_NAMES = {"globals", "eval", "exec", "vars", "locals"}
@@ -140,9 +140,13 @@ class Needs:
         with_asides = all(each.is_aside for each in binders)
         with_demos |= not binders
         if name not in self._mutable:
-            if not any(each.is_import for each in binders):
-                users = [each for each in self.users(name) if with_asides or not each.is_aside]
-                yield from (each for each in users if name in each.names.now.changes and binders)
+            # Calling into a module leaves it as it is, but `np.float = float` does not.
+            is_module = any(each.is_import for each in binders)
+            for each in self.users(name) if binders else ():
+                if name in each.names.now.changes and (with_asides or not each.is_aside):
+                    patched = (word for part in attributes_set(each.node) for word in root(part))
+                    if not is_module or name in patched:
+                        yield each
             return
         waiting = [(name, False)]
         while waiting:

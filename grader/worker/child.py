@@ -35,6 +35,7 @@ class Printed(io.TextIOBase):
     """Keeps the start of what is written, and drops the rest."""
 
     limit = MAX_SHOWN
+    encoding = "utf-8"
 
     def __init__(self) -> None:
         self._pieces: list[str] = []
@@ -45,6 +46,9 @@ class Printed(io.TextIOBase):
             self._pieces.append(text[: self.limit + 1])
             self._length += len(text)
         return len(text)
+
+    def reconfigure(self, **options: object) -> None:
+        pass
 
     def take(self) -> str:
         if not self._pieces:

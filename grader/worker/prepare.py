@@ -1,5 +1,6 @@
 """Sets up the interpreter that student code will run in."""
 
+import concurrent.futures
 import contextlib
 import importlib
 import importlib.util
@@ -29,6 +30,22 @@ sklearn.cluster.KMeans(1, n_init=1).fit(table([[0.0], [1.0]]))""",
 }
 
 
+class InTurn(concurrent.futures.Executor):
+    """Takes the place of a pool of threads or processes, and does each task when it is given."""
+
+    def __init__(self, *args: Any, initializer: Any = None, initargs: Any = (), **options: Any):
+        if initializer:
+            initializer(*initargs)
+
+    def submit(self, task: Any, /, *args: Any, **kwargs: Any) -> Any:
+        future = concurrent.futures.Future[Any]()
+        try:
+            future.set_result(task(*args, **kwargs))
+        except Exception as error:
+            future.set_exception(error)
+        return future
+
+
 def prepare(config: WorkerConfig) -> list[str]:
     """Do all that is the same for every submission, so that forked workers inherit it.
 
@@ -44,6 +61,7 @@ def prepare(config: WorkerConfig) -> list[str]:
     sys.meta_path.append(SimpleNamespace(find_spec=lambda name, *args: specs.get(name)))
     # A worker has no threads, and matplotlib starts a timer when it is first imported.
     threading.Timer.start = _do_nothing  # type: ignore[method-assign]
+    vars(concurrent.futures).update(ThreadPoolExecutor=InTurn, ProcessPoolExecutor=InTurn)
     sys.setrecursionlimit(5000)
     sys.breakpointhook = _do_nothing
     sys.modules["pdb"] = SimpleNamespace(set_trace=_do_nothing)  # type: ignore[assignment]

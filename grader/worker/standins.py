@@ -4,6 +4,7 @@ One can be called, indexed, printed and passed around. Using it as a value raise
 """
 
 import contextlib
+import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType, ModuleType
@@ -13,7 +14,8 @@ from grader.core.course import SHOWS
 
 # What wraps a loop or a function without changing its results.
 PROGRESS_BARS = {"tqdm", "tqdm_notebook", "track", "progressbar", "progress_bar", "alive_it"}
-RANGES = {"trange", "tnrange", "prange"}
+LOOPS: dict[str, Any] = {"tenumerate": enumerate, "tzip": zip, "tmap": map}
+LOOPS |= dict.fromkeys(("trange", "tnrange", "prange"), range)
 COMPILERS = {"jit", "njit"}
 # No argument of a graded function comes from a library that is not allowed.
 NEVER_TRUE = {"is_tensor", "issparse", "isspmatrix", "is_available"}
@@ -59,8 +61,10 @@ class StandIn:
             return False
         if word in COMPILERS and callable(first):
             return first
+        if word == "ic":  # icecream prints its argument, and gives it back.
+            return first if len(args) == 1 else args
         is_bar = word in PROGRESS_BARS or getattr(self._cause_, "name", "") == "progressbar"
-        items = range(*args) if word in RANGES else first if is_bar else None
+        items = LOOPS[word](*args) if word in LOOPS else first if is_bar else None
         return StandIn(self._cause_, self._line_ or _line(sys._getframe(1)), items=items)
 
     def __iter__(self) -> Iterator[Any]:
@@ -179,6 +183,13 @@ def _decorator(decorator: Any) -> Any:
     return (lambda function: function) if type(decorator) is StandIn else decorator
 
 
+def _zip(*each: Any, strict: bool = False) -> Iterator[Any]:
+    """Beside real values, there are as many panels or colours as it takes."""
+    if all(map(shown_by, each)) or not any(map(shown_by, each)):
+        return zip(*each, strict=strict)
+    return zip(*(itertools.repeat(one) if shown_by(one) else one for one in each))
+
+
 class _AllSet(BaseException):
     """The student's own `except Exception` does not catch it."""
 
@@ -188,7 +199,7 @@ def _until_set(names: dict[str, Any], wanted: list[str]) -> Iterator[None]:
     """End the code inside as soon as each of these globals has a new value."""
     before, outer = {name: names.get(name, _AllSet) for name in wanted}, sys.gettrace()
 
-    def trace(frame: FrameType, event: str, value: Any) -> Any:
+    def trace(frame: FrameType, event: Any, value: Any) -> Any:
         if "__stand_in__" not in frame.f_builtins:
             return None
         if all(names.get(name, _AllSet) is not old for name, old in before.items()):
@@ -212,5 +223,6 @@ BUILTINS = {
     "__attempt__": _attempt,
     "__decorator__": _decorator,
     "__file_errors__": (),
+    "__zip__": _zip,
     "__until_set__": _until_set,
 }
