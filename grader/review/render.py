@@ -19,7 +19,7 @@ TEMPLATES = STATIC.overlay(
 )
 
 
-def link(path: str, **query: object) -> str:
+def link(path: str, /, **query: object) -> str:
     """Every page lies in one folder, so a link need not hold the secret."""
     given = {key: value for key, value in query.items() if value is not None}
     return f"{path}?{urlencode(given, errors='replace')}" if given else path

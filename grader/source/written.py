@@ -207,9 +207,10 @@ def align(pieces: list[Piece], released: list[Released]) -> dict[int, int]:
             places[at] = last = known[0]
     # Between two known cells, edited ones are known by their order, if none was added or removed.
     anchors = [(-1, -1), *places.items(), (len(pieces), len(released))] if places else []
+    taken = set(places.values())
     for (at, place), (end, stop) in itertools.pairwise(anchors):
         kinds = [cell.kind != "text" for cell in released[place + 1 : stop]]
-        is_free = not any(place < each < stop for each in places.values())
+        is_free = taken.isdisjoint(range(place + 1, stop))
         if is_free and kinds == [piece.is_code for piece in pieces[at + 1 : end]]:
             places |= zip(range(at + 1, end), range(place + 1, stop))
     return places
