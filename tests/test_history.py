@@ -4,7 +4,7 @@ import json
 from itertools import permutations
 
 import pytest
-from classes import POLICY, work
+from classes import POLICY, work, zipped
 
 from grader.core.errors import UserError
 
@@ -21,6 +21,31 @@ def test_every_attempt_is_kept_and_staff_choose(room):
     )
     room.do("choose", "s001", 3)
     assert (room.scores, room.doubts) == ({"s001": 9}, {})
+
+
+def test_an_old_download_given_again_leaves_newer_work_in_place(room):
+    first = room.save("first.zip", zipped({"s001.py": 3, "s002.py": 5}))
+    room.grade(first)
+    room.grade({"s001.py": 8})
+    for again in (first, room.save("first (1).zip", first.read_bytes())):
+        assert room.grade(again) == {"s001": 8, "s002": 5}
+        assert "another download still counts for: s001." in room.said
+    room.save("first.zip", zipped({"s001.py": 3, "s002.py": 6}))
+    assert room.grade(first) == {"s001": 8, "s002": 6}
+    room.save("first.zip", zipped({"s001.py": 3, "s002.py": 5}))
+    assert room.grade(first) == {"s001": 8, "s002": 5}
+    assert room.grade(first, "--student", "s001")["s001"] == 3
+
+
+def test_nobody_is_missing_while_a_file_matches_nobody(room):
+    room.grade({"s001.py": 8, "homework.py": 5}, roster="id\ns001\ns002\n")
+    sheet = room.root / "term.csv"
+    command = ["gradebook", room.out, "--course", room.root, "--out", sheet]
+    assert "matches nobody: homework." in room.run(*command)
+    assert "s002,,ungraded,,0,1" in sheet.read_text("utf-8")
+    room.do("dismiss", "homework")
+    room.run(*command)
+    assert "s002,,missing,0,1,0" in sheet.read_text("utf-8")
 
 
 def test_staff_pick_one_file_of_an_attempt(room):

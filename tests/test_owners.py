@@ -155,6 +155,75 @@ def test_a_strangers_work_is_nobodys(room, file, owners):
     ] == owners
 
 
+WESTERN = """Student ID,Name,Email
+s001,Aa One,aa.one@example.org
+s002,Aa One,aa.one2@example.org
+s003,Bbb Two,bbb@example.org
+s004,Ccc Three,c3@example.org
+s005,Ddd Four,d4@example.org
+s006,Ddd Eee Four,d5@example.org
+s007,Fff Fünf,f5@example.org
+8,Ggg Six,g6@example.org
+"""
+
+
+@pytest.mark.parametrize(
+    ("file", "owner", "likely"),
+    [
+        ("Aa_One_hw1.py", None, ["s001", "s002"]),
+        ("Aa One 2.py", None, ["s001", "s002"]),
+        ("aa.one2_hw1.py", "s002", []),
+        ("bbb_hw1.py", "s003", []),
+        ("bbb_stranger.py", None, ["s003"]),
+        ("s003_Three.py", None, ["s003", "s004"]),
+        ("s003_Two.py", "s003", []),
+        ("Ccc_Bbb_Two.py", None, ["s003", "s004"]),
+        ("Three.py", None, ["s004"]),
+        ("CccThreeHW1.py", "s004", []),
+        ("Ccc Three Problem Set 8.py", "s004", []),
+        ("s005_Ddd_Four.py", "s005", []),
+        ("s006_Ddd_Four.py", None, ["s005", "s006"]),
+        ("Ddd_Four.py", None, ["s005", "s006"]),
+        ("Fff_Fuenf.py", "s007", []),
+        ("Fff_Funf.py", "s007", []),
+        ("hw1_8.py", "8", []),
+        ("Untitled-8.py", None, ["8"]),
+        ("pca_2025-03-08.py", None, []),
+        ("Ccc Three 3月8日.py", "s004", []),
+    ],
+)
+def test_names_usernames_and_short_ids_that_overlap(room, file, owner, likely):
+    scores = room.grade({file: 7}, roster=WESTERN)
+    if owner:
+        assert (scores, room.doubts) == ({owner: 7}, {})
+    else:
+        assert [(id, sorted(doubt[1:])) for id, doubt in room.doubts.items()] == [
+            (file.removesuffix(".py"), likely)
+        ]
+
+
+def test_an_lms_id_tells_a_name_from_a_longer_one(room):
+    roster = "Identifier,Full name\nParticipant 11,Aa One\nParticipant 12,Aa Bb One\n"
+    assert room.grade({"Aa One_11_assignsubmission_file/hw.py": 7}, roster=roster) == {"11": 7}
+
+
+@pytest.mark.parametrize(
+    ("roster", "file"),
+    [
+        ("Nom de famille,Prénom,Numéro\nOne,Aa,1001\nTwo,Bb,1002\nSix,Aa,1003", "Aa One.py"),
+        ("Efternamn,Förnamn,Nummer\nOne,Aa,1001\nTwo,Bb,1002", "One_Aa.py"),
+        ("학번,이름\n1001,학생갑\n1002,학생을", "학생갑_1.py"),
+        (
+            "Achternaam,Voornaam,Gebruikersnaam,Student-ID\nOne,Aa,aone,1001\nTwo,Bb,btwo,1002",
+            "hw_aone_poging_2025-03-14-20-01-02_hw.py",
+        ),
+    ],
+)
+def test_names_and_usernames_under_headings_in_other_languages(room, roster, file):
+    assert room.grade({file: 7}, roster=roster) == {"1001": 7}
+    assert room.results["1001"]["name"] in ("Aa One", "One Aa", "학생갑")
+
+
 def test_a_folder_for_each_section(room):
     files = {"一班/张三.py": 1, "一班/李四.py": 2, "二班/20230003.py": 3, "二班/赵六.py": 5}
     assert room.grade(files, roster=CHINESE) == {f"2023000{n}": n for n in files.values()}

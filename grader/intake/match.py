@@ -97,7 +97,6 @@ class Matcher(Directory):
         clues.ids += filter(None, [known, *map(self.with_id, claim.ids)])
         letters = re.sub(NUMBER, "", name)
         clues.names += filter(None, [self.with_name(name) or self.with_name(letters)])
-        clues.hints += filter(None, [self._sounds.get(key(letters))])
         if by_hand := self.with_lms_id("lms", claim.student):
             clues.ids.append(by_hand)
         elif unknown := self.with_lms_id("unknown", claim.student):
@@ -107,6 +106,8 @@ class Matcher(Directory):
             agree |= {at for at, p in people.items() if not p.name and p.student != claim.student}
             clues.ids += filter(None, [agree])
             clues.near |= unknown
+        if not (clues.ids and clues.names):
+            clues.hints += filter(None, [self.sounding_like(letters)])
         return clues
 
     def _verdict(self, claim: Claim, clues: Clues) -> Match:

@@ -37,13 +37,17 @@ NAMES: tuple[str, ...] = (
 )
 NAMES += ("Vollständiger Name", "nombre completo", "nome completo", "nom complet")
 FIRST = ("first name", "given name", "名", "名字", "Vorname", "prénom", "nombre")
+FIRST += ("voornaam", "nome", "имя")
 LAST = ("last name", "surname", "family name", "姓", "姓氏", "Nachname", "nom", "apellidos")
+LAST += ("achternaam", "cognome", "фамилия")
 TEAMS = (
     *("team", "team name", "group", "group name", "小组", "分组", "组", "组别", "组号", "组名"),
     *("小组名称", "Gruppe", "groupe", "grupo", "équipe", "equipo"),
 )
 PARTICIPANT = ("identifier", "id", "identificador", "identifiant", "标识符", "识别码", "識別碼")
-NAME = rf"[{HAN}· ]{{2,}}|[^\W\d_][^\d@]*[ ,][^\d@]+"
+NAME = rf"[{HAN}가-힣· ]{{2,}}|[^\W\d_][^\d@]*[ ,][^\d@]+"
+NAME_PART = rf"[^\W\d_a-z{HAN}][^\d@_]+"
+LOGIN = r"[a-z][a-z0-9._-]+"
 NOBODY = ("", "pointspossible", "total", "合计", "总计")
 NOT_IDS = re.compile(
     r"phone|mobile|tel|手机|电话|date|time|日期|时间|score|grade|成绩|github|group"
@@ -105,14 +109,7 @@ def list_people(path: Path, table: Table) -> Roster:
     ):
         rows = [table.top, *table.rows]  # There is no header.
         table = replace(table, header=[""] * len(table.header), rows=rows)
-    first, last = table.column(*FIRST), table.column(*LAST)
-    full = table.column(*NAMES)
-    if (first is None) != (last is None) and full is None:
-        full = last if first is None else first
-    elif first is not None and last is None and table.column("name") == full:
-        last, full = full, None  # German lists have Name and Vorname.
-    elif first is None and full is None:
-        full = _name_column(table, columns, worksheet)
+    name_columns = _name_columns(table, columns, worksheet)
     team, time = table.column(*TEAMS), table.column("Last modified (submission)")
     if worksheet and worksheet.maximum and worksheet.grade:
         # A team's name stands between the status and the grade, and the time after the maximum.
@@ -123,9 +120,9 @@ def list_people(path: Path, table: Table) -> Roster:
     emails = [at for at in columns if _is_unique([c.partition("@")[0] for c in table.cells(at)])]
     people, lines = [], []
     for row in table.rows:
-        given, family = row.get(first), row.get(last)
-        name = family + given if re.fullmatch(f"[{HAN}]+", family + given) else f"{given} {family}"
-        name = (name if full is None else row.get(full)).strip()
+        parts = list(filter(None, map(row.get, name_columns)))
+        is_chinese = re.fullmatch(f"[{HAN}]+", "".join(parts))
+        name = "".join(reversed(parts)) if is_chinese else " ".join(parts)
         ids = [
             (kind, each)
             for at, kind in columns.items()
@@ -197,9 +194,10 @@ def _id_columns(table: Table, worksheet: Worksheet | None) -> dict[int, str]:
             del columns[at]
     if set(columns.values()) <= {"email", "github"}:
         columns = dict.fromkeys(_numbers(table, others)[:1], "number") | columns
-    if not columns and any(_mostly(table, at, NAME) for at in range(len(table.header))):
-        logins = [at for at in others if _mostly(table, at, r"[a-z][a-z0-9._-]+")]
-        columns = dict.fromkeys(logins[:1], "username")
+    has_people = columns or any(_mostly(table, at, NAME) for at in range(len(table.header)))
+    if has_people and "username" not in columns.values():
+        logins = [at for at in others if at not in columns and _mostly(table, at, LOGIN)]
+        columns |= dict.fromkeys(logins[:1], "username")
     # Beside a student number, or where only some rows have it, ID was put in for an LMS.
     for at in [at for at in table.columns("id") if columns.get(at) == "unknown"]:
         is_sparse = len(columns) > 1 and len(table.cells(at)) < len(table.rows)
@@ -215,18 +213,34 @@ def _numbers(table: Table, columns: list[int]) -> list[int]:
     return [at for at in found if not _counts_rows(table.cells(at))]
 
 
-def _name_column(table: Table, ids: dict[int, str], worksheet: Worksheet | None) -> int | None:
-    if (student := table.column("student")) is not None and student not in ids:
-        return student
-    last = worksheet.grade - 1 if worksheet and worksheet.grade else len(table.header)
-    for at in range(last) if ids or worksheet else ():
-        cells = table.cells(at)
-        is_free = at not in (*ids, *table.columns(*TEAMS), worksheet and worksheet.identifier)
-        is_name = _mostly(table, at, NAME)
-        # Under blind marking there are no names, and the status comes second.
-        if is_free and is_name and 2 * len(set(cells)) > len(cells):
-            return at
-    return None
+def _name_columns(table: Table, ids: dict[int, str], worksheet: Worksheet | None) -> list[int]:
+    """The full name's column, or the given name's and then the surname's."""
+    first, last, full = table.column(*FIRST), table.column(*LAST), table.column(*NAMES)
+    if first is not None and last is None and full is not None and full == table.column("name"):
+        return [first, full]  # German lists have Name and Vorname.
+    if full is None and (student := table.column("student")) not in ids and first is last is None:
+        full = student
+    if full is not None:
+        return [full]
+    if first is not None and last is not None:
+        return [first, last]
+    # Under blind marking there are no names, and the status comes second.
+    end = worksheet.grade - 1 if worksheet and worksheet.grade else len(table.header)
+    taken = (*ids, *table.columns(*TEAMS), worksheet and worksheet.identifier)
+    free = [at for at in range(end if ids or worksheet else 0) if at not in taken]
+    words = [at for at in free if _mostly(table, at, NAME_PART) and _varies(table.cells(at))]
+    if (half := last if first is None else first) is not None:
+        # The other half stands beside it, under a heading in another language.
+        other = [at for at in words if abs(at - half) == 1][:1]
+        if half == last:
+            return [*other, half]
+        return [half] if _mostly(table, half, NAME) else [half, *other]
+    whole = [at for at in free if _mostly(table, at, NAME) and _varies(table.cells(at))]
+    return whole[:1] or next(([at, at + 1] for at in words if at + 1 in words), [])
+
+
+def _varies(cells: list[str]) -> bool:
+    return 2 * len(set(cells)) > len(cells)
 
 
 def _mostly(table: Table, column: int, form: str) -> bool:

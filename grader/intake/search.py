@@ -6,12 +6,20 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from itertools import permutations
+from typing import NamedTuple
 
 from grader.intake.names import EXERCISE, FILLER, HAN, is_chinese_name
 from grader.intake.roster import Person, Roster
 
 WORD = re.compile(rf"[{HAN}]|\d+|[^\W\d_{HAN}]+")
 IS_HAN = re.compile(f"[{HAN}]")
+# Words that stand beside a name or an id and say nothing of whose work it is.
+ORDINARY = re.compile(
+    rf"{EXERCISE}|final|copy|submission|solution|problem|set|project|task|code|[{HAN}]", re.I
+)
+GLUED = re.compile(r"(?<=[a-z]{3})(?=(?i:hw|homework|lab|assignment)\d)")
+DATE = re.compile(r"20\d\d[-_.年]\d\d?[-_.月]\d\d?(?!\d)|(?<!\d)\d\d?[.月]\d\d?(?!\d)")
+UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
 LONGEST = 10  # The most words in an id or a name.
 OWN = ("number", "org", "username", "email", "unknown", "lms")
 
@@ -19,12 +27,25 @@ People = set[int]
 Index = dict[str, People]
 
 
+class Hit(NamedTuple):
+    """A stretch of text, the field of `Clues` that it is one of, and whom it fits."""
+
+    start: int
+    end: int
+    what: str
+    people: People
+
+    def holds(self, other: "Hit") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
 @dataclass
 class Clues:
     ids: list[People] = field(default_factory=list)
     names: list[People] = field(default_factory=list)
     teams: list[People] = field(default_factory=list)
-    # A name in pinyin, or inside a longer word. It can confirm or contradict, but proves nothing.
+    # A name in pinyin or inside a longer word, or a part of a name. It can confirm or contradict,
+    # but proves nothing.
     hints: list[People] = field(default_factory=list)
     # Whom the names of the files inside fit.
     files: list[People] = field(default_factory=list)
@@ -41,6 +62,8 @@ class Directory:
         self._ids: dict[str, Index] = defaultdict(lambda: defaultdict(set))
         self._names: Index = defaultdict(set)
         self._sounds: Index = defaultdict(set)
+        # Each given name and surname by itself.
+        self._parts: Index = defaultdict(set)
         self._teams: Index = defaultdict(set)
         for at, person in enumerate(self.people):
             for kind, each in person.ids:
@@ -66,6 +89,9 @@ class Directory:
             for order in (parts, turned):
                 self._sounds["".join(map(_latin, order))].add(at)
             return
+        for part in parts:
+            if part.isalpha() and len(part) > 1:
+                self._parts[part].add(at)
         rotations = [tuple(parts[n:] + parts[:n]) for n in range(len(parts))]
         for each in permutations(parts) if 0 < len(parts) < 5 else rotations:
             self._names["".join(each)].add(at)
@@ -83,42 +109,91 @@ class Directory:
     def with_name(self, name: str) -> People:
         return self._names.get(key(name)) or self._names.get("~" + key(name), set())
 
+    def sounding_like(self, name: str) -> People:
+        """Whose name this is in pinyin, or without the middle names."""
+        return self._sounds.get(key(name), set())
+
     def search(self, text: str, strict: bool = False) -> Clues:
         """Every id, name and team in the text. `strict` leaves out those that any word could be."""
-        text = unicodedata.normalize("NFKC", text)
+        text = GLUED.sub("_", unicodedata.normalize("NFKC", text))
+        hits = self._hits(text, strict)
+        loose = [
+            _fold(word[0])
+            for word in WORD.finditer(text)
+            if word[0].isalpha()
+            and not ORDINARY.fullmatch(word[0])
+            and not any(hit.start <= word.start() < hit.end for hit in hits)
+        ]
+        clues = Clues()
+        for hit in hits:
+            if any(other.holds(hit) and not hit.holds(other) for other in hits):
+                continue
+            before, word, after = text[: hit.start], text[hit.start : hit.end], text[hit.end :]
+            what, people = hit.what, hit.people
+            if _is_any_word(what, word, strict, bool(before or after)):
+                continue
+            if what == "ids":
+                people = self._exact.get(word, people) | self._namesakes(hit, word, hits)
+            if not _stands_alone(before, word, after):
+                what = "hints" if what == "names" else "near"
+            elif what == "ids" and loose and (len(word) < 2 or key(word) in self._parts):
+                what = "hints"  # As in `john_doe` for the username john, or `Untitled-2`.
+            if what == "near":
+                clues.near |= people if len(word) > 2 else set()
+            else:
+                getattr(clues, what).append(people)
+        if clues.ids:  # A whole name that an id bears out is not another's name cut short.
+            clues.hints = [each for each in clues.hints if each not in _doubles(hits)]
+        parts = [self._parts[word] for word in loose if len(word) > 2 and word in self._parts]
+        if parts and not strict and not (clues.ids and clues.names):
+            if clues.ids or clues.names:
+                clues.hints += parts
+            else:
+                clues.near |= set.intersection(*parts)
+        return clues
+
+    def _namesakes(self, id: Hit, word: str, hits: list[Hit]) -> People:
+        """A username is made of a name. `Ann Lee 2` spells ann.lee2, but any Ann Lee may type it."""
+        is_exact = any(self.with_lms_id(kind, word) for kind in OWN)
+        inside = [hit for hit in hits if id.holds(hit) and (hit.holds(id) or not is_exact)]
+        named = [hit.people for hit in inside if hit.what in ("names", "hints")]
+        return self._parts.get(key(word), set()).union(*named)
+
+    def _hits(self, text: str, strict: bool) -> list[Hit]:
+        """Each run of words that spells something on the roster."""
         found = list(WORD.finditer(text))[:60]
         folded = [_fold(each[0]) for each in found]
         indexes = {"ids": self._ids["own"], "names": self._names, "hints": self._sounds}
         indexes |= {} if strict else {"teams": self._teams}
+        dates = [date.span() for date in DATE.finditer(text)]
         hits = []
         for first in range(len(found)):
             run = ""
             for last in range(first, min(first + LONGEST, len(found))):
                 run = _append(run, folded[last])
-                joined = _unpadded(run)
-                for what, index in indexes.items():
-                    if joined in index:
-                        hits.append((found[first].start(), found[last].end(), what, index[joined]))
-        clues = Clues()
-        for start, end, what, people in hits:
-            if any(a <= start and end <= b and b - a > end - start for a, b, _, _ in hits):
-                continue
-            before, word, after = text[:start], text[start:end], text[end:]
-            if strict and what == "ids" and not (len(word) > 3 and re.search(r"\d", word)):
-                continue
-            if strict and what == "names" and word.isascii() and word.isalpha() and len(word) < 6:
-                continue
-            if what == "teams" and len(word) < 3 and word.isascii() and (before or after):
-                continue
-            if not _stands_alone(before, word, after):
-                what = "hints" if what == "names" else "near"
-            if what == "near":
-                clues.near |= people if len(word) > 2 else set()
-            else:
-                getattr(clues, what).append(
-                    self._exact.get(word, people) if what == "ids" else people
-                )
-        return clues
+                joined, start, end = _unpadded(run), found[first].start(), found[last].end()
+                if not any(a <= start and end <= b and end - start < b - a for a, b in dates):
+                    hits += [
+                        Hit(start, end, what, index[joined])
+                        for what, index in indexes.items()
+                        if joined in index
+                    ]
+        return hits
+
+
+def _doubles(hits: list[Hit]) -> list[People]:
+    """The hints that are also, letter for letter, somebody's whole name."""
+    names = {(hit.start, hit.end) for hit in hits if hit.what == "names"}
+    return [hit.people for hit in hits if hit.what == "hints" and (hit.start, hit.end) in names]
+
+
+def _is_any_word(what: str, word: str, strict: bool, has_company: bool) -> bool:
+    """Whether it is so short that it is likely to be there by chance."""
+    if what == "ids":
+        return strict and not (len(word) > 3 and re.search(r"\d", word))
+    if what == "names":
+        return strict and word.isascii() and word.isalpha() and len(word) < 6
+    return what == "teams" and len(word) < 3 and word.isascii() and has_company
 
 
 def _stands_alone(before: str, word: str, after: str) -> bool:
@@ -129,13 +204,13 @@ def _stands_alone(before: str, word: str, after: str) -> bool:
     if IS_HAN.match(word[-1]):
         return not IS_HAN.match(after) or bool(re.match(f"{FILLER}|的|第", after))
     beside = re.findall(r"([A-Z][a-z]+) $", before) + re.findall(r"^ ([A-Z][a-z]+)", after)
-    if " " in word and any(
-        not re.fullmatch(f"{EXERCISE}|final|copy|submission|solution", w, re.I) for w in beside
-    ):
+    if " " in word and not all(map(ORDINARY.fullmatch, beside)):
         return False
     if word.isdecimal() and len(word) < 5:
         glued = re.search(r"[A-Za-z(第]$", before) or re.match("[A-Za-z班级组次]", after)
-        counted = len(word) < 3 and re.search(rf"(?<![a-z])({EXERCISE})[-_ ]?$", before, re.I)
+        counted = len(word) < 3 and re.search(
+            rf"(?<![a-z])({EXERCISE}|copy|set)[-_ ]?$", before, re.I
+        )
         return not (glued or counted)
     if word[0].isdecimal() and re.search(r"(?<![A-Za-z])[A-Za-z]$", before):
         return False
@@ -148,7 +223,7 @@ def _spellings(name: str) -> set[str]:
     """A list may give a name in two scripts, or with a remark in brackets."""
     first, *rest = re.split(rf"[(（]|(?<=[{HAN}]) +(?=[A-Za-z])|(?<=[a-z]) +(?=[{HAN}])", name)
     others = [each for each in rest if " " in each or is_chinese_name(each.strip(")）"))]
-    return {name, first, *(others if IS_HAN.search(name) else [])}
+    return {name, first, name.translate(UMLAUTS), *(others if IS_HAN.search(name) else [])}
 
 
 def is_named(person: Person, name: str) -> bool:

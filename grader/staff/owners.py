@@ -72,6 +72,7 @@ class Owners:
         # Those who have a teammate's work only because the roster puts them in one group.
         self.shared: list[str] = []
         self.downloads = [each for each in events if isinstance(each, Download)]
+        self._numbered = {each.number: each for each in self.downloads}
         self._assigned: dict[str | Claim, list[str]] = {}
         for event in events:
             if isinstance(event, Assign):
@@ -175,12 +176,15 @@ class Owners:
 
     def _find_latest(self, student: Student) -> None:
         """The download just given counts, unless what is here already is known to be later."""
-        forced = {each.number for each in self.downloads if each.forced}
+        source = None
         for number, given in student.downloads.items():
+            download = self._numbered[number]
+            if download.path != source and self._is_repeated(download, student):
+                continue
             best = [a for a in given if not any(self._beats(b, a) for b in given)] or given
-            best = list({(each.digest or each.id): each for each in best}.values())
-            if number in forced or not any(self._beats(old, best[0]) for old in student.latest):
-                student.latest, student.passed_over = best, []
+            best = _distinct(best)
+            if download.forced or not any(self._beats(old, best[0]) for old in student.latest):
+                student.latest, student.passed_over, source = best, [], download.path
             else:
                 student.passed_over += [
                     each for each in best if not self._is_later(student.latest[0], each)
@@ -206,6 +210,18 @@ class Owners:
         }
         if len(users) > len({kind for kind, _ in users}):
             student.latest = list(users.values())
+
+    def _is_repeated(self, download: Download, student: Student) -> bool:
+        """Whether this is an earlier download given again, with nothing new of this student's."""
+        return not download.forced and any(
+            given == student.downloads[download.number]
+            and (
+                self._numbered[number].path == download.path
+                or self._numbered[number].hand_ins == download.hand_ins
+            )
+            for number, given in student.downloads.items()
+            if number < download.number
+        )
 
     def _beats(self, one: HandIn, other: HandIn) -> bool:
         return one.rank > other.rank or (one.rank == other.rank and self._is_later(one, other))

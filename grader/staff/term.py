@@ -13,6 +13,7 @@ from grader.intake.match import Matcher
 from grader.intake.roster import read_roster
 from grader.output.classlist import find_people
 from grader.output.sheets import Cell, csv_text, workbook
+from grader.staff.collect import some
 from grader.staff.history import HISTORY
 from grader.staff.marks import Marks
 from grader.staff.publish import OUTPUTS, write
@@ -72,6 +73,12 @@ def write_gradebook(
     ]
     if waiting := sum(row[-3] is None for row in rows[1:]):
         notes.append(f"Students with ungraded work, and so no total: {waiting}.")
+    for results in graded:
+        if entries := _unowned(results):
+            notes.append(
+                f"Nobody counts as missing in {results.assignment} while work there matches nobody: "
+                f"{some(entries)}. Settle it with `grader assign` or `grader dismiss`."
+            )
     shares = ", ".join(f"{name} {weights[name]:g}" for name in names)
     return [*notes, f"Weights: {shares}.", f"Wrote {out}."]
 
@@ -88,6 +95,8 @@ def gradebook_rows(
     for results in graded:
         # Someone whose file may be among the unmatched has not failed to hand in.
         waiting = {id for entry in results.needs_attention for id in entry.owners}
+        if _unowned(results):
+            waiting = {result.student for result in results.submissions}
         column: dict[Key, float | str] = {}
         for result in results.submissions:
             match = find_people(roster, result) if roster else None
@@ -115,6 +124,11 @@ def gradebook_rows(
         total = None if is_open else round(100 * earned / sum(weights), 2)
         rows.append([*people[key], *cells, total, cells.count("missing"), cells.count("ungraded")])
     return rows
+
+
+def _unowned(results: Results) -> list[str]:
+    """Work that could be any absent student's."""
+    return [entry.entry for entry in results.needs_attention if entry.kind == "not on roster"]
 
 
 def _key(result: Result, is_unlisted: bool) -> tuple[str, ...]:
