@@ -48,6 +48,18 @@ def test_nobody_is_missing_while_a_file_matches_nobody(room):
     assert "s002,,missing,0,1,0" in sheet.read_text("utf-8")
 
 
+def test_two_people_send_a_file_of_one_name(room):
+    room.grade({"homework.py": 3}, roster="id\ns001\ns002\ns003\n")
+    room.do("assign", "homework.py", "s001")
+    room.grade({"homework.py": 5})
+    assert sorted(room.grade({"homework.py": 8}).values()) == [3, 5, 8]
+    with pytest.raises(UserError, match="Several hand-ins are named homework.py"):
+        room.do("assign", "homework.py", "s002")
+    room.do("assign", "homework", "s002")
+    room.do("assign", "homework.py", "s003")
+    assert (room.scores, room.doubts) == ({"s001": 3, "s002": 5, "s003": 8}, {})
+
+
 def test_staff_pick_one_file_of_an_attempt(room):
     assert room.grade({"s001/draft.py": 3, "s001/final.py": 8, "s002.py": 1})["s001"] is None
     room.do("choose", "s001", "--file", "final.py")

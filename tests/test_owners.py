@@ -197,9 +197,8 @@ def test_names_usernames_and_short_ids_that_overlap(room, file, owner, likely):
     if owner:
         assert (scores, room.doubts) == ({owner: 7}, {})
     else:
-        assert [(id, sorted(doubt[1:])) for id, doubt in room.doubts.items()] == [
-            (file.removesuffix(".py"), likely)
-        ]
+        assert [sorted(doubt[1:]) for doubt in room.doubts.values()] == [likely]
+        assert not any(id.startswith("s00") and len(id) == 4 or id == "8" for id in scores)
 
 
 def test_an_lms_id_tells_a_name_from_a_longer_one(room):
@@ -222,6 +221,14 @@ def test_an_lms_id_tells_a_name_from_a_longer_one(room):
 def test_names_and_usernames_under_headings_in_other_languages(room, roster, file):
     assert room.grade({file: 7}, roster=roster) == {"1001": 7}
     assert room.results["1001"]["name"] in ("Aa One", "One Aa", "학생갑")
+
+
+def test_a_page_does_not_go_to_someone_who_uploaded_anothers_work(room):
+    folder = "Aa One_11_assignsubmission_file"
+    room.grade({f"{folder}/hw.py": 7}, roster=WORKSHEET.format("", "", ""))
+    room.do("assign", folder, "s002")
+    room.export("feedback")
+    assert ZipFile(room.root / "exported").namelist() == ["s002.html"]
 
 
 def test_a_folder_for_each_section(room):

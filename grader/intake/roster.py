@@ -25,21 +25,18 @@ IDS = (
     ("email", ("email", "email address", "邮箱", "电子邮箱", "电子邮件", "电子邮件地址")),
     ("github", ("GitHub username", "GitHub login", "GitHub")),
 )
-NAMES: tuple[str, ...] = (
-    "name",
-    "姓名",
-    "full name",
-    "student name",
-    "学生姓名",
-    "sortable name",
-    "全名",
-    "氏名",
+NAMES = (
+    *("name", "姓名", "full name", "student name", "学生姓名", "sortable name", "全名", "氏名"),
+    *("Vollständiger Name", "nombre completo", "nome completo", "nom complet"),
 )
-NAMES += ("Vollständiger Name", "nombre completo", "nome completo", "nom complet")
-FIRST = ("first name", "given name", "名", "名字", "Vorname", "prénom", "nombre")
-FIRST += ("voornaam", "nome", "имя")
-LAST = ("last name", "surname", "family name", "姓", "姓氏", "Nachname", "nom", "apellidos")
-LAST += ("achternaam", "cognome", "фамилия")
+FIRST = (
+    *("first name", "given name", "名", "名字", "Vorname", "prénom", "nombre", "voornaam"),
+    *("nome", "имя"),
+)
+LAST = (
+    *("last name", "surname", "family name", "姓", "姓氏", "Nachname", "nom", "apellidos"),
+    *("achternaam", "cognome", "фамилия"),
+)
 TEAMS = (
     *("team", "team name", "group", "group name", "小组", "分组", "组", "组别", "组号", "组名"),
     *("小组名称", "Gruppe", "groupe", "grupo", "équipe", "equipo"),

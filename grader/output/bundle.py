@@ -49,6 +49,9 @@ def _moodle_stem(result: Result) -> str | None:
     label = lms_label(origin)
     if label is None or label.system != "Moodle":
         return None
+    # Staff gave this work to someone else, and Moodle would hand the page to the one who uploaded.
+    if not result.team and result.ids.get("moodle", label.claim.student) != label.claim.student:
+        return None
     if label.file:
         return _safe(origin.removesuffix(label.file)) + "feedback"
     return f"{_safe(origin)}/feedback"

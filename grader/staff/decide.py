@@ -139,6 +139,18 @@ def hand_ins(marks: Marks, entry: str) -> list[str]:
     """By a name in the download, an attempt's id, or the id of someone who is not on the roster."""
     known = marks.owners.hand_ins
     if found := [id for id in marks.owners.of if entry in (id, known[id].origin)]:
+        # Two people may each have sent a `homework.py`. What is settled already is not meant.
+        owners = {id: marks.owners.of[id] for id in found}
+        unsettled = [
+            id
+            for id in found
+            if id in marks.owners.strays or any(not each.is_listed for each in owners[id])
+        ]
+        found = unsettled or found
+        people = {"+".join(s.id for s in owners[id]) for id in found if owners[id]}
+        if len(people) > 1:
+            listed = ", ".join(f"{id} ({owners[id][0].id})" for id in found if owners[id])
+            raise UserError(f"Several hand-ins are named {entry}. Name one of these: {listed}.")
         return found
     student = marks.students.get(entry)
     if student is None or student.is_listed:

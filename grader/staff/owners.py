@@ -14,6 +14,7 @@ from grader.staff.history import Assign, Download, Event
 LARGEST_TEAM = 8
 
 InUtc = Callable[[datetime], datetime]
+Identity = tuple[str, str | None]
 
 
 @dataclass(eq=False)
@@ -73,6 +74,15 @@ class Owners:
         self.shared: list[str] = []
         self.downloads = [each for each in events if isinstance(each, Download)]
         self._numbered = {each.number: each for each in self.downloads}
+        # For each download, the earlier ones that came from the same place or held the same.
+        self._repeats = {
+            new.number: [
+                old.number
+                for old in self.downloads[:at]
+                if old.path == new.path or old.hand_ins == new.hand_ins
+            ]
+            for at, new in enumerate(self.downloads)
+        }
         self._assigned: dict[str | Claim, list[str]] = {}
         for event in events:
             if isinstance(event, Assign):
@@ -81,7 +91,7 @@ class Owners:
                     claims = hand_ins[id].claims if event.students else []
                     lasting = [c for c in claims if c.kind != "text" and len(claims) == 1]
                     self._assigned |= dict.fromkeys([id, *lasting], event.students)
-        self._unlisted: dict[str, dict[tuple[str, str | None], Student]] = defaultdict(dict)
+        self._unlisted: dict[tuple[str, str], dict[Identity, Student]] = defaultdict(dict)
         self._take_in()
         for student in self.students.values():
             self._find_latest(student)
@@ -101,7 +111,7 @@ class Owners:
             for id in download.hand_ins:
                 hand_in = self.hand_ins[id]
                 if id not in self.of:
-                    self.of[id] = self._owners(id, hand_in, names)
+                    self.of[id] = self._owners(id, names, download.path)
                 is_unmatched = not any(each.is_listed for each in self.of[id])
                 # A file that matched nobody was renamed or removed, and the download given again.
                 is_gone = (
@@ -118,7 +128,8 @@ class Owners:
                     if counts:
                         student.downloads[download.number].append(hand_in)
 
-    def _owners(self, id: str, hand_in: HandIn, names: dict[str, set[str | None]]) -> list[Student]:
+    def _owners(self, id: str, names: dict[str, set[str | None]], path: str) -> list[Student]:
+        hand_in = self.hand_ins[id]
         keys: list[str | Claim] = [id, *(hand_in.claims if len(hand_in.claims) == 1 else [])]
         for known in keys:
             if (named := self._assigned.get(known)) is not None:
@@ -135,7 +146,7 @@ class Owners:
             match = self.roster.match(claim, files) if self.roster else Match()
             found = [self.students[person.student] for person in match.people]
             if not found and not hand_in.stray:
-                found = [self._off_roster(claim, len(names[claim.student] - {None}) > 1)]
+                found = [self._off_roster(claim, len(names[claim.student] - {None}) > 1, path)]
                 found[0].likely = [person.student for person in match.likely]
             if len(found) == 1 and not match.team and claim not in found[0].claims:
                 found[0].claims.append(claim)
@@ -153,9 +164,13 @@ class Owners:
             id = self.roster.people[min(found)].student
         return self.students.setdefault(id, Student(Person(id), is_listed=False))
 
-    def _off_roster(self, claim: Claim, is_shared: bool) -> Student:
-        """The same id with another name, or of another kind, is another person."""
-        known, (kind, name) = self._unlisted[claim.student], _person(claim)
+    def _off_roster(self, claim: Claim, is_shared: bool, path: str) -> Student:
+        """The same id with another name, or of another kind, is another person.
+
+        So is a `homework.py` from another place, since the roster shows that this is nobody's id.
+        """
+        place = path if self.roster and claim.kind == "text" and not claim.name else ""
+        known, (kind, name) = self._unlisted[claim.student, place], _person(claim)
         same = [
             key for key in known if key[0] == kind and (None in (key[1], name) or key[1] == name)
         ]
@@ -165,7 +180,7 @@ class Owners:
         if (kind, name) not in known:
             id = claim.student
             is_listed = self.roster is not None and bool(self.roster.with_id(id))
-            is_free = id not in self.students or not (known or self.students[id].is_listed)
+            is_free = id not in self.students or not (known or place or self.students[id].is_listed)
             if is_shared or is_listed or not is_free:
                 id = f"{id}-{claim.name or 'unmatched'}"
                 while id in self.students:
@@ -175,11 +190,15 @@ class Owners:
         return known[kind, name]
 
     def _find_latest(self, student: Student) -> None:
-        """The download just given counts, unless what is here already is known to be later."""
+        """The download just given counts, unless what is here already is known to be later.
+
+        An old download that is given again does not take back what another one brought since.
+        """
         source = None
         for number, given in student.downloads.items():
             download = self._numbered[number]
-            if download.path != source and self._is_repeated(download, student):
+            is_repeated = any(student.downloads.get(n) == given for n in self._repeats[number])
+            if is_repeated and download.path != source and not download.forced:
                 continue
             best = [a for a in given if not any(self._beats(b, a) for b in given)] or given
             best = _distinct(best)
@@ -210,18 +229,6 @@ class Owners:
         }
         if len(users) > len({kind for kind, _ in users}):
             student.latest = list(users.values())
-
-    def _is_repeated(self, download: Download, student: Student) -> bool:
-        """Whether this is an earlier download given again, with nothing new of this student's."""
-        return not download.forced and any(
-            given == student.downloads[download.number]
-            and (
-                self._numbered[number].path == download.path
-                or self._numbered[number].hand_ins == download.hand_ins
-            )
-            for number, given in student.downloads.items()
-            if number < download.number
-        )
 
     def _beats(self, one: HandIn, other: HandIn) -> bool:
         return one.rank > other.rank or (one.rank == other.rank and self._is_later(one, other))
@@ -271,7 +278,7 @@ def _distinct(hand_ins: Iterable[HandIn]) -> list[HandIn]:
     return list({each.digest or each.id: each for each in hand_ins}.values())
 
 
-def _person(claim: Claim) -> tuple[str, str | None]:
+def _person(claim: Claim) -> Identity:
     """What tells apart two people who have one id. Canvas's and Brightspace's ids are enough."""
     kind = "own" if claim.kind == "text" else claim.kind
     return kind, claim.name if kind in ("own", "moodle") else None
