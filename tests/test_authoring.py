@@ -70,7 +70,7 @@ def test_a_new_assignment_passes_at_once(command, tmp_path):
 
 def test_the_guides_example_needs_no_change_to_the_engine(command, example):
     assert "quadrature: passed" in audited(command, example).stdout
-    assert "rectangles" in command("demo", cwd=example).stdout
+    assert "not averaged" in command("demo", cwd=example).stdout
 
 
 def test_the_guides_network_with_a_gradient_check(command, tmp_path):
