@@ -6,7 +6,7 @@ line number.
 
 import ast
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from grader.source.names import (
     DEFINITIONS,
@@ -76,7 +76,9 @@ def _guard_block(block: list[ast.stmt], local: set[str] | None, in_try: bool) ->
         elif local is not None and not in_try:
             errors = "__unavailable__(*__file_errors__)"
         changeable = (local or set()) - {"self"}
-        if isinstance(node, ast.Assign) and names.now.changes:
+        if isinstance(node, ast.Expr) and _saves(node):
+            wrapper = _skippable(node, errors, set())
+        elif isinstance(node, ast.Assign) and names.now.changes:
             wrapper = _skippable(node, errors, set())
             wrapper.handlers[0].body = [*_assign_stand_ins(node.targets, changeable)]
         else:
@@ -164,11 +166,12 @@ def piecewise(node: ast.stmt) -> ast.stmt | None:
     return node
 
 
-def until_set(node: ast.stmt, names: frozenset[str]) -> ast.stmt:
-    """For a statement that took too long: the same, ended once it has set these globals."""
+def until_set(node: ast.stmt, names: Mapping[str, ast.stmt | None]) -> ast.stmt:
+    """For a statement that did not end well: only as much of it as sets these globals."""
     (wrapper,) = placed(f"with __until_set__(globals(), {sorted(names)}): pass", node)
     assert isinstance(wrapper, ast.With)
-    wrapper.body = [node]
+    literals = [each for each in names.values() if each]
+    wrapper.body = literals if len(literals) == len(names) else [node]
     return wrapper
 
 

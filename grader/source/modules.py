@@ -72,6 +72,18 @@ class Module:
         assigned = {name for each in functions for name in each.declared & each.later.changes}
         return assigned & self._declared_and_read
 
+    def only_value(self, name: str) -> ast.stmt | None:
+        """The statement that gives a global a literal, where nothing else gives it a value."""
+        setters = [
+            each
+            for function in self.own
+            if name in function.names.declared and isinstance(function.node, ast.FunctionDef)
+            for each in statements(function.node.body)
+            if name in each.names.binds
+        ]
+        is_only = len(setters) == 1 and not self.needs.binders(name)
+        return setters[0].node if is_only and setters[0].is_literal else None
+
     @cached_property
     def _declared_and_read(self) -> set[str]:
         declared = {name for each in self.own for name in each.names.declared}

@@ -43,7 +43,8 @@ class Step:
     # Demo code, which runs only because it might change something that the functions use.
     is_demo: bool = False
     # Those of `binds` that it sets through `global` in a function.
-    sets_globals: frozenset[str] = frozenset()
+    # Each has its assignment, if that is of a literal and so can run alone.
+    sets_globals: Mapping[str, ast.stmt | None] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -161,8 +162,9 @@ def _steps(module: Module, modules: Modules, filename: str, is_guarded: bool) ->
             invalid = Invalid(min(binds, default=None), each.span, line, explain(error))
             modules.parser.invalid.append(invalid)
         else:
-            is_demo, sets = each in module.optional, frozenset(module.globals_set_by(each))
-            yield Step(code, node.lineno, binds | sets, computes, node, build, is_demo, sets)
+            is_demo = each in module.optional
+            sets = {name: module.only_value(name) for name in sorted(module.globals_set_by(each))}
+            yield Step(code, node.lineno, binds | sets.keys(), computes, node, build, is_demo, sets)
 
 
 def _definition(name: str, module: Module, modules: Modules, depth: int = 0) -> Definition | None:

@@ -122,7 +122,7 @@ def _piecewise(step: Step) -> CodeType | None:
     if step.node and step.build and (node := piecewise(step.node)):
         with contextlib.suppress(SyntaxError, RecursionError):
             return step.build(node)
-    return None
+    return _shortened(step) if all(step.sets_globals.values()) else None
 
 
 def _shortened(step: Step) -> CodeType | None:
