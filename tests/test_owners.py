@@ -3,6 +3,7 @@
 import random
 from zipfile import ZipFile
 
+import openpyxl
 import pytest
 from classes import POLICY, zipped
 
@@ -379,6 +380,48 @@ def test_one_members_hand_in_counts_for_the_team(room):
     assert [kind for kind, _ in room.doubts.values()] == ["team differs", "team differs", "several"]
     room.do("choose", "s009", "s008.py", "--team")
     assert (list(room.scores.values())[6:], room.doubts) == ([4, 4, 4], {})
+
+
+@pytest.mark.parametrize("cell", ["无", "未分组", "N/A", "none", "0", "--", "Not in a group"])
+def test_students_in_no_group_are_no_team(room, cell):
+    assert room.grade({"s001.py": 7}, roster=f"id,Group\ns001,{cell}\ns002,{cell}") == {"s001": 7}
+
+
+@pytest.mark.parametrize(
+    ("rows", "credited"),
+    [
+        ("A,1 A,1 A,2 A,2 B,1 B,1 B,2 B,2", ["s000", "s001"]),
+        ("A,1 A,1 B,1 A,2 B,2 B,2 A,3 B,3", ["s000", "s001", "s002"]),
+    ],
+)
+def test_each_section_may_number_its_own_groups(room, rows, credited):
+    roster = "学号,班级,小组\n" + "\n".join(f"s00{n},{row}" for n, row in enumerate(rows.split()))
+    assert list(room.grade({"s000.py": 7}, roster=roster)) == credited
+
+
+@pytest.mark.parametrize("team", ["1", "第1组", "第一组", "Group 1"])
+def test_a_group_in_a_merged_cell_and_under_another_spelling(room, team):
+    book = openpyxl.Workbook()
+    for row in (["学号", "小组"], ["s001", team], ["s002"], ["s003", "11"], ["s004"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(roster := room.root / "class.xlsx")
+    scores = room.grade({"第一组作业.py": 7, "第十一组.py": 5}, "--roster", roster)
+    assert scores == {"s001": 7, "s002": 7, "s003": 5}
+
+
+def test_sections_inside_other_folders(room):
+    files = {"周一/1班/张三/hw.py": 1, "周一/1班/李四/hw.py": 2, "周二/2班/赵六/hw.py": 3}
+    files |= {"周二/2班/20230003.py": 4}
+    scores = room.grade(files, roster=CHINESE)
+    assert scores == {"20230001": 1, "20230002": 2, "20230003": 4, "20230005": 3}
+
+
+def test_blackboards_xls_is_text(room):
+    sheet = '"Username"\t"Last Name"\t"HW 1"\r\n"s001"\t"One"\t"{}"\r\n'
+    path = room.save("gc.xls", sheet.format("Needs Grading"), "utf-16")
+    assert room.grade({"hw_s001_attempt_2025-03-14-20-01-02_a.py": 4}, "--roster", path)
+    assert room.export("sheet", path, "--column", "HW 1").decode("utf-16") == sheet.format(4)
 
 
 def test_tutorial_groups_are_not_teams(room):

@@ -23,6 +23,7 @@ from grader.intake.names import Claim, Label
 
 # Of a whole download that is a 7z, rar or tar.
 DOWNLOAD = Budget(16_384, 250_000, entries.is_wanted)
+SECTION_DEPTH = 3
 LOOKS_LIKE_ID = re.compile(r"[A-Za-z]{0,2}\d{3,}")
 
 Files = dict[str, bytes]
@@ -198,11 +199,17 @@ class _Reader:
             if contents or not (is_nbgrader and item.inside):
                 yield hand_in, contents
 
-    def _open_section(self, item: Item) -> list[Item]:
+    def _open_section(self, item: Item, depth: int = 1) -> list[Item]:
         """A folder that is nobody's, and holds several students' work, stands for what is in it."""
-        if item.inside and not self.named(item) and len(layout.students_in(item, self.named)) > 1:
-            return layout.items(item.inside)
-        return [item]
+        if not item.inside or self.named(item) or depth > SECTION_DEPTH:
+            return [item]
+        inside = [
+            each
+            for child in layout.items(item.inside)
+            for each in self._open_section(child, depth + 1)
+        ]
+        students = {self.named(each) for each in inside if each.may_be_work}
+        return inside if len(students - {None}) > 1 else [item]
 
     def _labelled(self, level: list[Item], root: str) -> Iterator[tuple[Label, Item]]:
         work = [item for item in level if item.may_be_work or names.lms_label(item.name)]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -41,6 +42,11 @@ TEAMS = (
     *("team", "team name", "group", "group name", "小组", "分组", "组", "组别", "组号", "组名"),
     *("小组名称", "Gruppe", "groupe", "grupo", "équipe", "equipo"),
 )
+NO_TEAM = re.compile(
+    r"|0|na|none|no(group|team)|notin(a|any)?(group|team)|unassigned|tb[ad]|solo|individual|alone"
+    r"|无|無|暂无|没有|未分组|未分組|未组队|待定|个人|单人|独立完成"
+)
+SECTIONS = ("section", "class", "班级", "班級", "行政班", "教学班", "班")
 PARTICIPANT = ("identifier", "id", "identificador", "identifiant", "标识符", "识别码", "識別碼")
 NAME = rf"[{HAN}가-힣· ]{{2,}}|[^\W\d_][^\d@]*[ ,][^\d@]+"
 NAME_PART = rf"[^\W\d_a-z{HAN}][^\d@_]+"
@@ -115,6 +121,7 @@ def list_people(path: Path, table: Table) -> Roster:
         after = range(worksheet.maximum + 1, len(table.header))
         time = next((at for at in after if _mostly(table, at, dated)), time)
     emails = [at for at in columns if _is_unique([c.partition("@")[0] for c in table.cells(at)])]
+    teams = {} if team is None else _teams(table, team)
     people, lines = [], []
     for row in table.rows:
         parts = list(filter(None, map(row.get, name_columns)))
@@ -129,10 +136,26 @@ def list_people(path: Path, table: Table) -> Roster:
             ids.append(("moodle", number))
         main = ids[0][1] if ids else name
         if heading(main) not in NOBODY:
-            in_team, when = (row.get(at).strip("-") or None for at in (team, time))
-            people.append(Person(main, name or None, ids, in_team, when))
+            when = row.get(time).strip("-") or None
+            people.append(Person(main, name or None, ids, teams.get(row.line), when))
             lines.append(row)
     return Roster(people, lines, worksheet)
+
+
+def _teams(table: Table, column: int) -> dict[int, str]:
+    """Each row's team, by line. Where each section has its own group 1, that is in the name."""
+    cells = table.filled_down(column).items()
+    teams = {line: cell for line, cell in cells if not NO_TEAM.fullmatch(heading(cell))}
+    if (at := table.column(*SECTIONS)) is None:
+        return teams
+    sections = table.filled_down(at)
+    sizes = Counter((team, sections[line]) for line, team in teams.items())
+    whole = Counter(team for (team, _), size in sizes.items() if size > 1)
+    # Teams that were drawn from several sections leave some members alone in theirs.
+    is_numbered_afresh = 2 * sum(n > 1 for n in whole.values()) > len(set(teams.values()))
+    if is_numbered_afresh and 4 * sum(size == 1 for size in sizes.values()) < len(sizes):
+        return {line: f"{sections[line]} {team}" for line, team in teams.items()}
+    return teams
 
 
 def participant_id(cell: str) -> str | None:

@@ -20,6 +20,8 @@ ORDINARY = re.compile(
 GLUED = re.compile(r"(?<=[a-z]{3})(?=(?i:hw|homework|lab|assignment)\d)")
 DATE = re.compile(r"20\d\d[-_.年]\d\d?[-_.月]\d\d?(?!\d)|(?<!\d)\d\d?[.月]\d\d?(?!\d)")
 UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
+DIGITS = ["", *"一二三四五六七八九"]
+NUMERALS = {str(n): ("", "十", "二十", "三十")[n // 10] + DIGITS[n % 10] for n in range(1, 40)}
 LONGEST = 10  # The most words in an id or a name.
 OWN = ("number", "org", "username", "email", "unknown", "lms")
 
@@ -76,8 +78,8 @@ class Directory:
             for name in _spellings(person.name or ""):
                 self._add_name(name, at)
             if team := key(person.team or ""):
-                for form in ("{}", "team{}", "group{}", "第{}组", "{}组", "小组{}"):
-                    self._teams[form.format(team)].add(at)
+                for name in _team_names(team):
+                    self._teams[name].add(at)
 
     def _add_name(self, name: str, at: int) -> None:
         parts = words(name)
@@ -224,6 +226,18 @@ def _spellings(name: str) -> set[str]:
     first, *rest = re.split(rf"[(（]|(?<=[{HAN}]) +(?=[A-Za-z])|(?<=[a-z]) +(?=[{HAN}])", name)
     others = [each for each in rest if " " in each or is_chinese_name(each.strip(")）"))]
     return {name, first, name.translate(UMLAUTS), *(others if IS_HAN.search(name) else [])}
+
+
+@cache
+def _team_names(team: str) -> set[str]:
+    """A team with a number is called by it in many ways: 1, Group 1, 第一组."""
+    forms = ("team{}", "group{}", "第{}组", "第{}小组", "{}组", "小组{}")
+    names = {team, *(form.format(team) for form in forms)}
+    for number, numeral in NUMERALS.items():
+        spellings = {form.format(each) for form in forms for each in (number, numeral)}
+        if team in (number, numeral, *spellings):
+            names |= spellings
+    return names
 
 
 def is_named(person: Person, name: str) -> bool:

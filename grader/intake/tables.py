@@ -8,9 +8,10 @@ import unicodedata
 import warnings
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from zipfile import ZipFile
 
 from grader.core.errors import UserError
 
@@ -38,6 +39,17 @@ class Table:
     delimiter: str | None
     top: Row
     part: str = ""
+    # The last line of each merged cell, by its column and first line.
+    merges: dict[tuple[int, int], int] = field(default_factory=dict)
+
+    def filled_down(self, column: int) -> dict[int, str]:
+        """A column by line, in which a merged cell counts for each of its rows."""
+        found, cell, end = {}, "", 0
+        for row in self.rows:
+            if row.line > end:
+                cell, end = row.get(column), self.merges.get((column, row.line), 0)
+            found[row.line] = cell
+        return found
 
     def cells(self, column: int) -> list[str]:
         """Those that are not empty."""
@@ -62,7 +74,9 @@ def read_table(
     Rows above it, empty rows and repeats of it are left out. Every cell is text: a workbook's
     numbers read "7" or "7.5", and its dates "2025-03-01 23:59:00" (midnight for a bare date).
     """
-    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+    # Blackboard's .xls is text with tabs. A real one is a compound file, and the others are zips.
+    is_other = path.suffix.lower() in (".xls", ".ods", ".numbers")
+    if is_other and path.read_bytes().lstrip().startswith((b"\xd0\xcf", b"PK", b"<")):
         raise UserError(f"{path} cannot be read in this format: save it as .xlsx or CSV.")
     is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     if is_workbook:
@@ -97,7 +111,9 @@ def read_table(
         _split(path, text, where, strict=True)
     top, *body = rows[-at:]
     body = [row for row in body if row.cells != top.cells]
-    return Table(top.cells, body, None if is_workbook else where, top, where if is_workbook else "")
+    if is_workbook:
+        return Table(top.cells, body, None, top, where, _merges(path, where))
+    return Table(top.cells, body, where, top)
 
 
 def heading(text: str) -> str:
@@ -165,6 +181,15 @@ def _sheets(path: Path) -> list[tuple[str, list[Row]]]:
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
         raise UserError(f"{path} is not a readable .xlsx workbook ({error}).") from None
     return sheets
+
+
+def _merges(path: Path, part: str) -> dict[tuple[int, int], int]:
+    """openpyxl has them only if it loads the whole workbook for writing."""
+    from openpyxl.utils import column_index_from_string
+
+    with ZipFile(path) as book:
+        ranges = re.findall(rb'mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]+(\d+)"', book.read(part))
+    return {(column_index_from_string(c.decode()) - 1, int(a)): int(b) for c, a, b in ranges}
 
 
 def _shown(cell: Any) -> str:
