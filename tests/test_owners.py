@@ -415,6 +415,8 @@ def test_sections_inside_other_folders(room):
     files |= {"周二/2班/20230003.py": 4}
     scores = room.grade(files, roster=CHINESE)
     assert scores == {"20230001": 1, "20230002": 2, "20230003": 4, "20230005": 3}
+    runs = {"mine/hw.py": 5, "mine/runs/0314/log.txt": "", "mine/runs/0315/log.txt": ""}
+    assert room.grade(runs | {"张三.py": 1})["mine"] == 5
 
 
 def test_blackboards_xls_is_text(room):

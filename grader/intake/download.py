@@ -131,6 +131,7 @@ class _Reader:
         roster: Matcher | None,
     ) -> None:
         self.pattern, self.zone, self.assignment, self.roster = pattern, zone, assignment, roster
+        self.listed = {person.student for person in roster.people} if roster else set()
 
     def named(self, item: Item) -> str | None:
         label = names.lms_label(item.name)
@@ -208,8 +209,8 @@ class _Reader:
             for child in layout.items(item.inside)
             for each in self._open_section(child, depth + 1)
         ]
-        students = {self.named(each) for each in inside if each.may_be_work}
-        return inside if len(students - {None}) > 1 else [item]
+        students = {self.named(each) for each in inside if each.may_be_work} - {None}
+        return inside if len(students) > 1 and students & self.listed else [item]
 
     def _labelled(self, level: list[Item], root: str) -> Iterator[tuple[Label, Item]]:
         work = [item for item in level if item.may_be_work or names.lms_label(item.name)]
