@@ -175,6 +175,9 @@ s007,Fff Fünf,f5@example.org
         ("Aa One 2.py", None, ["s001", "s002"]),
         ("aa.one2_hw1.py", "s002", []),
         ("bbb_hw1.py", "s003", []),
+        ("toy_bbb.py", "s003", []),
+        ("Ccc Three Toy.py", "s004", []),
+        ("toy-8.py", None, ["8"]),
         ("bbb_stranger.py", None, ["s003"]),
         ("s003_Three.py", None, ["s003", "s004"]),
         ("s003_Two.py", "s003", []),
@@ -435,7 +438,7 @@ def test_tutorial_groups_are_not_teams(room):
 HABITS = [
     *("{id}", "{name}", "{id}_{name}_hw1", "hw1-{name}-{id}", "{name}{id}", "{id} (2)"),
     *("计科230101-{id}-{name}", "{name}_20250314", "{name}作业1", "hw_{n}_{name}", "{id}_{n}_v2"),
-    *("{other}_{name}", "{name}_{n}"),
+    *("{other}_{name}", "{name}_{n}", "{name} 2025-03-1{n}", "{id}_{name}_3月1{n}日"),
 ]
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 from grader.intake.names import EXERCISE, NUMBER, PERSON, Claim, is_chinese_name
 from grader.intake.roster import Person, Roster, shape
-from grader.intake.search import IS_HAN, OWN, Clues, Directory, People, is_named, key, words
+from grader.intake.search import OWN, Clues, Directory, People
+from grader.intake.spelling import IS_HAN, is_named, key, words
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Match:
 class Matcher(Directory):
     """Answers are remembered, since a decision has the whole class matched again."""
 
-    def __init__(self, roster: Roster) -> None:
-        super().__init__(roster)
+    def __init__(self, roster: Roster, topic: str = "") -> None:
+        super().__init__(roster, topic)
         self._known: dict[tuple[Claim, tuple[str, ...]], Match] = {}
 
     def match(self, claim: Claim, files: Iterable[str] = ()) -> Match:
@@ -134,38 +135,43 @@ class Matcher(Directory):
 
     def _objects(self, person: Person, claim: Claim, clues: Clues) -> bool:
         """Whether the claim also has an id or a name that cannot be this person's."""
+        name = claim.name or ""
         kind = "github" if claim.logins and not clues.ids else claim.kind
         theirs = [each for its, each in person.ids if its == kind]
         if theirs and claim.student not in theirs:
             return True
-        name = claim.name or ""
         if claim.kind == "moodle" and theirs and name and person.name:
             # A team's number is no participant's, and its name gives it away.
             blind = self.roster.worksheet and key(self.roster.worksheet.word) == key(name)
             return not (blind or is_named(person, name))
-        if not clues.ids + clues.names + clues.hints:
-            # Only a file's name speaks for them, and it may be a classmate's file.
-            is_comparable = name and bool(IS_HAN.search(name)) == bool(
-                IS_HAN.search(person.name or "")
-            )
-            if (is_comparable and person.name and not is_named(person, name)) or _names_a_person(
-                claim.text
-            ):
-                return True
+        # Where only a file's name speaks for them, it may be a classmate's file.
+        if not clues.ids + clues.names + clues.hints and _is_by_another(person, claim):
+            return True
         if claim.kind not in ("text", "own"):
             return not clues.ids and _has_other_number(person, name)
         if not clues.ids:
             return _has_other_number(person, claim.text or claim.student)
-        if not (name and person.name) or clues.names and claim.kind == "own":
-            return False
-        if IS_HAN.match(name) and IS_HAN.match(person.name):
-            is_a_name = claim.kind == "own" or is_chinese_name(name)
-            return is_a_name and name != key(person.name) and not clues.names
-        is_comparable = claim.kind == "own" and not IS_HAN.search(name + person.name)
-        return is_comparable and not any(word in key(person.name) for word in words(name))
+        return not clues.names and _has_other_name(person, claim)
 
     def _listed(self, people: People) -> list[Person]:
         return [self.people[at] for at in sorted(people)]
+
+
+def _is_by_another(person: Person, claim: Claim) -> bool:
+    ours, theirs = person.name or "", claim.name or ""
+    is_comparable = ours and theirs and bool(IS_HAN.search(ours)) == bool(IS_HAN.search(theirs))
+    return bool(is_comparable and not is_named(person, theirs)) or _names_a_person(claim.text)
+
+
+def _has_other_name(person: Person, claim: Claim) -> bool:
+    """Whether a name that nobody on the roster has stands beside this person's id."""
+    if not (claim.name and person.name):
+        return False
+    if IS_HAN.match(claim.name) and IS_HAN.match(person.name):
+        is_a_name = claim.kind == "own" or is_chinese_name(claim.name)
+        return is_a_name and claim.name != key(person.name)
+    is_comparable = claim.kind == "own" and not IS_HAN.search(claim.name + person.name)
+    return is_comparable and not any(word in key(person.name) for word in words(claim.name))
 
 
 def _names_a_person(text: str) -> bool:

@@ -1,27 +1,33 @@
-"""Finding a roster's ids, names and teams in text, however they are spelt."""
+"""Finding a roster's ids, names and teams in text."""
 
 import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cache, reduce
 from itertools import permutations
 from typing import NamedTuple
 
-from grader.intake.names import EXERCISE, FILLER, HAN, is_chinese_name
-from grader.intake.roster import Person, Roster
+from grader.intake.names import EXERCISE, FILLER, HAN
+from grader.intake.roster import Roster
+from grader.intake.spelling import (
+    IS_HAN,
+    WORD,
+    append,
+    fold,
+    key,
+    latin,
+    spellings,
+    team_names,
+    unpadded,
+    words,
+)
 
-WORD = re.compile(rf"[{HAN}]|\d+|[^\W\d_{HAN}]+")
-IS_HAN = re.compile(f"[{HAN}]")
 # Words that stand beside a name or an id and say nothing of whose work it is.
 ORDINARY = re.compile(
     rf"{EXERCISE}|final|copy|submission|solution|problem|set|project|task|code|[{HAN}]", re.I
 )
 GLUED = re.compile(r"(?<=[a-z]{3})(?=(?i:hw|homework|lab|assignment)\d)")
 DATE = re.compile(r"20\d\d[-_.年]\d\d?[-_.月]\d\d?(?!\d)|(?<!\d)\d\d?[.月]\d\d?(?!\d)")
-UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "Ä": "Ae", "Ö": "Oe", "Ü": "Ue"})
-DIGITS = ["", *"一二三四五六七八九"]
-NUMERALS = {str(n): ("", "十", "二十", "三十")[n // 10] + DIGITS[n % 10] for n in range(1, 40)}
 LONGEST = 10  # The most words in an id or a name.
 OWN = ("number", "org", "username", "email", "unknown", "lms")
 
@@ -58,8 +64,9 @@ class Clues:
 class Directory:
     """People are known by their place on the roster."""
 
-    def __init__(self, roster: Roster) -> None:
-        self.roster, self.people = roster, roster.people
+    def __init__(self, roster: Roster, topic: str = "") -> None:
+        """`topic` has the assignment's name and title, whose words may be in any file's name."""
+        self.roster, self.people, self._topic = roster, roster.people, set(words(topic))
         self._exact: Index = defaultdict(set)
         self._ids: dict[str, Index] = defaultdict(lambda: defaultdict(set))
         self._names: Index = defaultdict(set)
@@ -75,10 +82,10 @@ class Directory:
                     self._ids["own"][key(each)].add(at)
                     if re.fullmatch(r"[^\d@]+[ ,][^\d@]+", each):  # GitHub's may be a name.
                         self._add_name(each, at)
-            for name in _spellings(person.name or ""):
+            for name in spellings(person.name or ""):
                 self._add_name(name, at)
             if team := key(person.team or ""):
-                for name in _team_names(team):
+                for name in team_names(team):
                     self._teams[name].add(at)
 
     def _add_name(self, name: str, at: int) -> None:
@@ -89,7 +96,7 @@ class Directory:
             turned = [*parts[1:], parts[0]]
             self._names["~" + "".join(turned)].add(at)
             for order in (parts, turned):
-                self._sounds["".join(map(_latin, order))].add(at)
+                self._sounds["".join(map(latin, order))].add(at)
             return
         for part in parts:
             if part.isalpha() and len(part) > 1:
@@ -119,13 +126,14 @@ class Directory:
         """Every id, name and team in the text. `strict` leaves out those that any word could be."""
         text = GLUED.sub("_", unicodedata.normalize("NFKC", text))
         hits = self._hits(text, strict)
-        loose = [
-            _fold(word[0])
+        rest = [
+            fold(word[0])
             for word in WORD.finditer(text)
             if word[0].isalpha()
             and not ORDINARY.fullmatch(word[0])
             and not any(hit.start <= word.start() < hit.end for hit in hits)
         ]
+        loose = [word for word in rest if word not in self._topic]
         clues = Clues()
         for hit in hits:
             if any(other.holds(hit) and not hit.holds(other) for other in hits):
@@ -136,9 +144,9 @@ class Directory:
                 continue
             if what == "ids":
                 people = self._exact.get(word, people) | self._namesakes(hit, word, hits)
-            if not _stands_alone(before, word, after):
+            if not _stands_alone(before, word, after, self._topic):
                 what = "hints" if what == "names" else "near"
-            elif what == "ids" and loose and (len(word) < 2 or key(word) in self._parts):
+            elif what == "ids" and (rest if len(word) < 2 else loose and key(word) in self._parts):
                 what = "hints"  # As in `john_doe` for the username john, or `Untitled-2`.
             if what == "near":
                 clues.near |= people if len(word) > 2 else set()
@@ -164,7 +172,7 @@ class Directory:
     def _hits(self, text: str, strict: bool) -> list[Hit]:
         """Each run of words that spells something on the roster."""
         found = list(WORD.finditer(text))[:60]
-        folded = [_fold(each[0]) for each in found]
+        folded = [fold(each[0]) for each in found]
         indexes = {"ids": self._ids["own"], "names": self._names, "hints": self._sounds}
         indexes |= {} if strict else {"teams": self._teams}
         dates = [date.span() for date in DATE.finditer(text)]
@@ -172,8 +180,8 @@ class Directory:
         for first in range(len(found)):
             run = ""
             for last in range(first, min(first + LONGEST, len(found))):
-                run = _append(run, folded[last])
-                joined, start, end = _unpadded(run), found[first].start(), found[last].end()
+                run = append(run, folded[last])
+                joined, start, end = unpadded(run), found[first].start(), found[last].end()
                 if not any(a <= start and end <= b and end - start < b - a for a, b in dates):
                     hits += [
                         Hit(start, end, what, index[joined])
@@ -198,7 +206,7 @@ def _is_any_word(what: str, word: str, strict: bool, has_company: bool) -> bool:
     return what == "teams" and len(word) < 3 and word.isascii() and has_company
 
 
-def _stands_alone(before: str, word: str, after: str) -> bool:
+def _stands_alone(before: str, word: str, after: str, topic: set[str]) -> bool:
     """Whether an id or a name is not just a part of a longer one, or the exercise's number."""
     is_apart = re.search(rf"(^|[^{HAN}]|{FILLER}|[班级业组一二三四五六七八九十])$", before)
     if IS_HAN.match(word) and not is_apart:
@@ -206,7 +214,9 @@ def _stands_alone(before: str, word: str, after: str) -> bool:
     if IS_HAN.match(word[-1]):
         return not IS_HAN.match(after) or bool(re.match(f"{FILLER}|的|第", after))
     beside = re.findall(r"([A-Z][a-z]+) $", before) + re.findall(r"^ ([A-Z][a-z]+)", after)
-    if " " in word and not all(map(ORDINARY.fullmatch, beside)):
+    if " " in word and any(
+        each.lower() not in topic and not ORDINARY.fullmatch(each) for each in beside
+    ):
         return False
     if word.isdecimal() and len(word) < 5:
         glued = re.search(r"[A-Za-z(第]$", before) or re.match("[A-Za-z班级组次]", after)
@@ -219,65 +229,3 @@ def _stands_alone(before: str, word: str, after: str) -> bool:
     return not re.match(
         r"[A-Za-z](?![A-Za-z])" if word[-1].isdecimal() else r"\d{1,4}(?!\d)", after
     )
-
-
-def _spellings(name: str) -> set[str]:
-    """A list may give a name in two scripts, or with a remark in brackets."""
-    first, *rest = re.split(rf"[(（]|(?<=[{HAN}]) +(?=[A-Za-z])|(?<=[a-z]) +(?=[{HAN}])", name)
-    others = [each for each in rest if " " in each or is_chinese_name(each.strip(")）"))]
-    return {name, first, name.translate(UMLAUTS), *(others if IS_HAN.search(name) else [])}
-
-
-@cache
-def _team_names(team: str) -> set[str]:
-    """A team with a number is called by it in many ways: 1, Group 1, 第一组."""
-    forms = ("team{}", "group{}", "第{}组", "第{}小组", "{}组", "小组{}")
-    names = {team, *(form.format(team) for form in forms)}
-    for number, numeral in NUMERALS.items():
-        spellings = {form.format(each) for form in forms for each in (number, numeral)}
-        if team in (number, numeral, *spellings):
-            names |= spellings
-    return names
-
-
-def is_named(person: Person, name: str) -> bool:
-    """One name holds every word of the other, in Latin letters."""
-    ours, theirs = ([_latin(word) for word in words(each)] for each in (person.name or "", name))
-    pairs = ((ours, theirs), (theirs, ours))
-    return (
-        any(len(a) > 1 and all(word in "".join(b) for word in a) for a, b in pairs)
-        or ours == theirs
-    )
-
-
-def words(text: str) -> list[str]:
-    return [_fold(word) for word in WORD.findall(unicodedata.normalize("NFKC", text))]
-
-
-def key(text: str) -> str:
-    """Equal for spellings that differ in case, accents, punctuation or leading zeros."""
-    return _unpadded(reduce(_append, words(text), ""))
-
-
-def _append(run: str, word: str) -> str:
-    """Two numbers stay two."""
-    return f"{run}-{word}" if word.isdecimal() and run[-1:].isdecimal() else run + word
-
-
-def _unpadded(run: str) -> str:
-    return run.lstrip("0") or run if run.isdecimal() else run
-
-
-def _fold(word: str) -> str:
-    return word if IS_HAN.match(word) else _latin(word)
-
-
-def _latin(word: str) -> str:
-    return word.lower() if word.isascii() else _transliterate(word)
-
-
-@cache
-def _transliterate(word: str) -> str:
-    from anyascii import anyascii
-
-    return re.sub(r"\W", "", anyascii(word)).lower() or word

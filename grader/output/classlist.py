@@ -151,7 +151,7 @@ def _lms_table(template: Path, encoding: str | None) -> Table:
 
 def _place(results: Results, listed: Roster) -> tuple[Places, list[str]]:
     """Pair scores with rows, and say who got none."""
-    sheet, notes = Matcher(listed), []
+    sheet, notes = Matcher(listed, f"{results.assignment} {results.title}"), []
     doubtful = {entry.entry for entry in results.needs_attention if entry.kind == "whose"}
     claims: dict[int, list[Result]] = defaultdict(list)
     for result in results.submissions:

@@ -48,7 +48,8 @@ def read_rules(state: State) -> Rules:
     encoding = (
         state.roster_encoding or (not state.roster and state.course_encoding) or state.encoding
     )
-    roster = Matcher(read_roster(Path(listing), encoding, option)) if listing else None
+    topic = f"{state.assignment} {state.title}"
+    roster = Matcher(read_roster(Path(listing), encoding, option), topic) if listing else None
     return roster, read_policy(Path(state.policy)) if state.policy else None
 
 

@@ -4,7 +4,7 @@ import hashlib
 from typing import TYPE_CHECKING
 
 from grader.core.record import Attention, Doubt, Override, Result, Total
-from grader.intake.search import is_named
+from grader.intake.spelling import is_named
 from grader.staff.history import Accept, SetScore
 from grader.staff.owners import Student
 
