@@ -413,6 +413,14 @@ def test_a_group_in_a_merged_cell_and_under_another_spelling(room, team):
     assert scores == {"s001": 7, "s002": 7, "s003": 5}
 
 
+def test_an_archive_for_each_section(room):
+    first = {"1班/张三.py": 1, "1班/李四.zip": zipped({"hw.py": 2})}
+    files = {"1班.zip": zipped(first), "2班.zip": zipped({"赵六.py": 3, "20230003/hw.py": 4})}
+    files |= {"mine.zip": zipped({"hw.py": 5}), "broken.zip": "PK"}
+    listed = {"20230001": 1, "20230002": 2, "20230003": 4, "20230005": 3}
+    assert room.grade(files, roster=CHINESE) == listed | {"mine": 5, "broken": None}
+
+
 def test_sections_inside_other_folders(room):
     files = {"周一/1班/张三/hw.py": 1, "周一/1班/李四/hw.py": 2, "周二/2班/赵六/hw.py": 3}
     files |= {"周二/2班/20230003.py": 4}

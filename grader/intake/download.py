@@ -7,8 +7,9 @@ import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -76,10 +77,11 @@ def read_download(
     `assignment` picks the folder in nbgrader's `submitted/{student}/{assignment}/`, `graded` has
     the names that an answer defines, and `roster` helps to tell a student's folder from a class's.
     """
-    reader = _Reader(names.compile_pattern(pattern) if pattern else None, zone, assignment, roster)
+    compiled = names.compile_pattern(pattern) if pattern else None
     wanted = "|".join(map(re.escape, graded))
     defines = re.compile(rf"(def|class)\s+({wanted})\b|({wanted})\s*=".encode() if graded else b"")
     with ExitStack() as opened:
+        reader = _Reader(compiled, zone, assignment, roster, encoding, opened)
         listed = _list(path, encoding, opened)
         inside = [entry for entry in listed if entry.refusal != entries.ESCAPE]
         found = list(reader.hand_ins(layout.items(inside), path.resolve().name))
@@ -122,16 +124,18 @@ def _list(path: Path, encoding: str | None, opened: ExitStack) -> list[Entry]:
         raise UserError(f"{path} is damaged or unreadable ({error}).") from None
 
 
+@dataclass
 class _Reader:
-    def __init__(
-        self,
-        pattern: re.Pattern[str] | None,
-        zone: tzinfo,
-        assignment: str | None,
-        roster: Matcher | None,
-    ) -> None:
-        self.pattern, self.zone, self.assignment, self.roster = pattern, zone, assignment, roster
-        self.listed = {person.student for person in roster.people} if roster else set()
+    pattern: re.Pattern[str] | None
+    zone: tzinfo
+    assignment: str | None
+    roster: Matcher | None
+    encoding: str | None
+    opened: ExitStack
+
+    @cached_property
+    def listed(self) -> set[str]:
+        return {person.student for person in self.roster.people} if self.roster else set()
 
     def named(self, item: Item) -> str | None:
         label = names.lms_label(item.name)
@@ -201,16 +205,23 @@ class _Reader:
                 yield hand_in, contents
 
     def _open_section(self, item: Item, depth: int = 1) -> list[Item]:
-        """A folder that is nobody's, and holds several students' work, stands for what is in it."""
-        if not item.inside or self.named(item) or depth > SECTION_DEPTH:
+        """A folder or archive that is nobody's, and holds several students' work, stands for that."""
+        if depth > SECTION_DEPTH or not item.may_be_work or self.named(item):
             return [item]
-        inside = [
-            each
-            for child in layout.items(item.inside)
-            for each in self._open_section(child, depth + 1)
-        ]
-        students = {self.named(each) for each in inside if each.may_be_work} - {None}
-        return inside if len(students) > 1 and students & self.listed else [item]
+        with ExitStack() as opened:
+            held = item.inside
+            if depth == 1 and not item.is_folder:
+                held = entries.unpack(item.own[0], opened, self.encoding)
+            inside = [
+                each
+                for child in layout.items(held)
+                for each in self._open_section(child, depth + 1)
+            ]
+            students = {self.named(each) for each in inside if each.may_be_work} - {None}
+            if len(students) < 2 or not students & self.listed:
+                return [item]
+            self.opened.push(opened.pop_all())
+            return inside
 
     def _labelled(self, level: list[Item], root: str) -> Iterator[tuple[Label, Item]]:
         work = [item for item in level if item.may_be_work or names.lms_label(item.name)]

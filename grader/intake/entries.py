@@ -129,19 +129,8 @@ def read_code(entries: list[Entry], encoding: str | None) -> dict[str, bytes]:
             _limit(entry, files, FILES, "scripts, notebooks and archives in a submission")
             data = entry.read()
             if entry.has_suffix(*ARCHIVES):
-                # A zip's members are counted before zipfile makes an object of each.
-                _limit(entry, members + data.count(b"PK\1\2"), MEMBERS, "files in archives")
                 _limit(entry, depth + 1, DEPTH, "archives inside one another")
-                budget = Budget(
-                    UNPACKED_MEGABYTES - unpacked // 2**20, MEMBERS - members, is_wanted
-                )
-                try:
-                    # Each student's computer has its own encoding, so a name may be unreadable.
-                    inside = list_archive(io.BytesIO(data), opened, budget, encoding, "replace")
-                except DAMAGE as error:
-                    raise NotASubmission(
-                        f"{entry.path} is damaged or unreadable ({error})."
-                    ) from None
+                inside = _open(entry, data, opened, encoding, members, unpacked)
                 members += len(inside)
                 unpacked += 0 if data.startswith(b"PK") else sum(each.size for each in inside)
                 for inner in list_members(inside):
@@ -156,6 +145,34 @@ def read_code(entries: list[Entry], encoding: str | None) -> dict[str, bytes]:
         parts[-1] if names.count(parts[-1]) == 1 else "/".join(parts): found[parts]
         for parts in sorted(found)
     }
+
+
+def unpack(entry: Entry, opened: ExitStack, encoding: str | None) -> list[Entry]:
+    """What an archive holds, under the limits of one attempt. Nothing, if it cannot be read."""
+    if entry.has_suffix(*ARCHIVES) and entry.size <= MEGABYTES * 2**20:
+        with suppress(NotASubmission):
+            inside = list(list_members(_open(entry, entry.read(), opened, encoding)))
+            return [] if any(each.refusal == ESCAPE for each in inside) else inside
+    return []
+
+
+def _open(
+    entry: Entry,
+    data: bytes,
+    opened: ExitStack,
+    encoding: str | None,
+    members: int = 0,
+    unpacked: int = 0,
+) -> list[Member]:
+    """`members` and `unpacked` are the files and bytes that the attempt has used already."""
+    # A zip's members are counted before zipfile makes an object of each.
+    _limit(entry, members + data.count(b"PK\1\2"), MEMBERS, "files in archives")
+    budget = Budget(UNPACKED_MEGABYTES - unpacked // 2**20, MEMBERS - members, is_wanted)
+    try:
+        # Each student's computer has its own encoding, so a name may be unreadable.
+        return list_archive(io.BytesIO(data), opened, budget, encoding, "replace")
+    except DAMAGE as error:
+        raise NotASubmission(f"{entry.path} is damaged or unreadable ({error}).") from None
 
 
 def _limit(entry: Entry, amount: float, limit: int, unit: str) -> None:
