@@ -38,7 +38,12 @@ def measure(folder: Path, students: int) -> None:
 
 
 def latency(out: Path) -> None:
-    """With nine answers in ten already marked. An action includes the page that it returns to."""
+    """With a roster, and nine answers in ten marked. An action includes the page it returns to."""
+    with open_graded(out) as store:
+        rows = (f"{id},Student {id}\n" for id in Marks(store).students)
+        (roster := out.parent / "roster.csv").write_text("".join(["id,name\n", *rows]))
+        store.state.roster = str(roster)
+        store.save()
     decide(out, lambda marks: marking.set_item(marks, None, None, "Names the noise.", 1.0))
     outcome = decide(
         out,
@@ -48,6 +53,7 @@ def latency(out: Path) -> None:
         ],
     )
     group, student = groups(outcome.results)[0], outcome.results.submissions[0].student
+    attempt = outcome.results.submissions[0].attempt
     mistake = {"function": group.function, "label": group.label}
     command = [sys.executable, "-m", "grader", "review", str(out), "--no-browser"]
     opener = build_opener(ProxyHandler({}), HTTPCookieProcessor())
@@ -101,10 +107,11 @@ def latency(out: Path) -> None:
             "override": lambda n: action(
                 pages[5], action="override", id=student, score=n, comment="Why."
             ),
+            "assign": lambda n: action("attention", action="assign", id=attempt, students=student),
             "undo": lambda n: lambda: ask("undo", back="history"),
         }
 
-        def rows() -> Iterator[list[object]]:
+        def measured() -> Iterator[list[object]]:
             for name, prepare in steps.items():
                 times, used = [], []
                 for n in range(REPEATS):
@@ -127,7 +134,7 @@ def latency(out: Path) -> None:
             title = (
                 f"Milliseconds at the desk, with {len(outcome.results.submissions):,} submissions"
             )
-            table(title, ["request", "median", "slowest", "median CPU", "target"], rows())
+            table(title, ["request", "median", "slowest", "median CPU", "target"], measured())
         finally:
             server.terminate()
 

@@ -93,9 +93,12 @@ class Folder:
         """Save a decision, while the folder is open."""
         marks = decide.with_decision(view.marks, made, comment, who)
         step = marks.decisions[len(view.marks.decisions) :]
+        if isinstance(last := step[-1], history.Undo):
+            step = [each for each in marks.decisions if each.number == last.undoes]
+        # A decision about some students leaves the results of the others as they are.
         known = {}
         given = [each for each in step if isinstance(each, history.About)]
-        if given == step and marks.questions.counted == view.marks.questions.counted:
+        if given and given == step and marks.questions.counted == view.marks.questions.counted:
             attempts, ids = {m.attempt for m in given}, {id for m in given for id in m.students}
             known = {
                 id: settled

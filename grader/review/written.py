@@ -41,7 +41,7 @@ def progress(view: View, rubric: Rubric) -> tuple[int, int]:
 def written() -> ResponseReturnValue:
     """Without `work`, it goes on to the next unmarked answer that nobody else has open."""
     with g.folder.opened() as view:
-        questions, work = view.marks.questions, _queue(view)
+        work = _queue(view)
         rubric = marking.rubric(view.marks, request.args.get("question") or _unfinished(view))
         keys = list(map(key_of, work))
         if request.args.get("work") in keys:
@@ -52,16 +52,21 @@ def written() -> ResponseReturnValue:
         if free := [key for key in left if f"{rubric.id} {key}" not in taken]:
             g.folder.open_elsewhere(g.marker, f"{rubric.id} {free[0]}")
             return redirect(link("written", question=rubric.id, work=free[0]))
-        return page(
-            "written.html",
+        return _page(
             view,
-            rubric=rubric,
-            rubrics=questions.rubrics,
-            progress=progress(view, rubric),
-            hide=session.get("hide"),
+            rubric,
             result=None,
             first=[*left, *keys, None][0],
         )
+
+
+def _page(view: View, rubric: Rubric, **values: object) -> str:
+    values |= {
+        "rubric": rubric,
+        "rubrics": view.marks.questions.rubrics,
+        "hide": session.get("hide"),
+    }
+    return page("written.html", view, progress=progress(view, rubric), **values)
 
 
 def _unfinished(view: View) -> str | None:
@@ -90,13 +95,9 @@ def _answer(view: View, rubric: Rubric, work: list[Result], at: int) -> str:
     listing = marks.store.listing(result.digest)
     listing = structs.replace(listing, lines=list(map(mask, listing.lines)))
     name = f"{rubric.id} {key_of(result)}"
-    return page(
-        "written.html",
+    return _page(
         view,
-        rubric=rubric,
-        rubrics=questions.rubrics,
-        progress=progress(view, rubric),
-        hide=hide,
+        rubric,
         result=result,
         at=at,
         keys=[key_of(work[(at + step) % len(work)]) for step in (-1, 0, 1)],

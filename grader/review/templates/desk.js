@@ -75,12 +75,18 @@ document.addEventListener("keydown", (event) => {
 });
 
 $("[data-submit]").addEventListener("change", ({ target }) => leave(() => target.form.submit()));
-// A form returns to its page, which is then shown where it was.
+// A form returns to its page, which is then shown where it was. A refused one keeps what was typed.
+const typed = "input:not([type]), textarea, select";
 const place = JSON.parse(sessionStorage.place ?? "{}");
 if (place.page === location.href) {
   for (const id of place.open) document.getElementById(id)?.setAttribute("open", "");
+  const refused = $("#messages [role=alert]") && document.forms[place.form];
+  if (refused && refused.elements.id?.value === place.id) refused.querySelectorAll(typed).forEach((box, at) => box.value = place.typed[at]);
   scrollTo(0, place.top);
 }
 delete sessionStorage.place;
-document.addEventListener("submit", () => sessionStorage.place = JSON.stringify(
-  { page: location.href, top: scrollY, open: [...document.querySelectorAll("details[id][open]")].map((each) => each.id) }));
+document.addEventListener("submit", ({ target }) => sessionStorage.place = JSON.stringify({
+  page: location.href, top: scrollY, open: [...document.querySelectorAll("details[id][open]")].map((each) => each.id),
+  form: [...document.forms].indexOf(target), id: target.elements.id?.value,
+  typed: [...target.querySelectorAll(typed)].map((box) => box.value),
+}));
