@@ -35,7 +35,7 @@ class Editor:
         while True:
             message = self.client.get_iopub_msg(timeout=100)
             if message["parent_header"].get("msg_id") == request["header"]["msg_id"]:
-                text += message["content"].get("text", "")
+                text += message["content"].get("data", {}).get("text/plain", "")
                 if message["content"].get("execution_state") == "idle":
                     return " ".join(text.split())
 
@@ -144,3 +144,14 @@ def test_a_long_session_with_a_second_file(editor):
         editor.cells = {"demo": ""} | editor.cells
         editor.run("demo", f"x = {count}\n" * 1000)
     assert "20/20" in editor.run_all()
+
+
+def test_the_experiment_uses_the_functions_as_they_now_are(editor):
+    editor.save()
+    editor.run_all()
+    run = f'grader.run("{NAME}")'
+    assert "9.141" in editor.run("experiment", run)
+    editor.run("ddof", "DDOF = 1")
+    assert "9.159" in editor.run("experiment")
+    editor.run("k_by_gap", "def k_by_gap(eigvals):\n    raise NotImplementedError")
+    assert "Finish `k_by_gap`" in editor.run("experiment")

@@ -61,6 +61,27 @@ def test_exit_codes(command, folder, solution, slip):
     ]
 
 
+def test_json_has_the_place_of_each_marked_line(command, folder, solution):
+    code = solution().replace("np.argmax", "np.argmx")
+    (folder / "作业.py").write_text(code)
+    done = command("check", "作业.py", "--json", cwd=folder)
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["max_score"], report["problem"]) == (1, 20, None)
+    assert report["score"] == sum(each["score"] for each in report["functions"].values()) < 20
+    (place,) = report["functions"]["k_by_gap"]["marked"]
+    assert (place["file"], place["cell"]) == ("作业.py", None)
+    assert "argmx" in place["text"] == code.split("\n")[place["line"] - 1]
+    assert done.stdout.isascii()
+    assert "argmax" not in done.stdout
+
+    (folder / "empty.py").write_text("")
+    for words in (["empty.py"], ["作业.py", "-f", "k"], ["作业.py", "--pdb"]):
+        done = command("check", *words, "--json", cwd=folder)
+        failure = json.loads(done.stdout)
+        assert (done.returncode, failure["score"], failure.keys()) == (2, None, report.keys())
+        assert failure["problem"] in done.stderr
+
+
 def test_feedback_in_an_ascii_locale_and_with_escape_codes(command, folder, slip):
     (folder / "作业.py").write_text(
         slip.replace("    mean =", "    print('\\x1b[2J')\n    mean ="), "utf-8"
@@ -106,6 +127,19 @@ def test_watch_checks_again_on_save(folder, solution):
             process.terminate()
 
 
+def test_watch_prints_a_line_of_json_for_each_save(folder, solution):
+    words = [sys.executable, "-m", "grader", "check", f"{NAME}.py", "--watch", "--json"]
+    with subprocess.Popen(words, cwd=folder, stdout=subprocess.PIPE) as process:
+        try:
+            assert json.loads(process.stdout.readline())["score"] == 0
+            for data, score in ((b"%PDF-1.7", None), (solution().encode(), 20)):
+                (folder / "saved").write_bytes(data)
+                (folder / "saved").replace(folder / f"{NAME}.py")
+                assert json.loads(process.stdout.readline())["score"] == score
+        finally:
+            process.terminate()
+
+
 def test_plain_pytest(folder, slip):
     def run(*args, **options):
         words = [sys.executable, "-m", "pytest", "-q", *args]
@@ -123,7 +157,7 @@ def test_a_notebook_checks_its_functions_as_they_now_are(folder, solution, slip)
     cells = [slip, ask, f"%%time\n{solution()}", ask]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
-    first, second = ("".join(out.text for out in notebook.cells[at].outputs) for at in (1, 3))
+    first, second = (notebook.cells[at].outputs[0].data["text/html"] for at in (1, 3))
     assert "17/20" in first
     assert "n − 1" in first
     assert "20/20" in second

@@ -1,7 +1,6 @@
 """The `grader` command. Each command imports what it needs when it runs, to start fast."""
 
 import gc
-import io
 import os
 import sys
 
@@ -10,6 +9,7 @@ import click
 from grader.cli import author, decide, marking, release, staff, student
 from grader.core.errors import UserError
 from grader.core.language import say, tr
+from grader.output.console import spell_out_the_rest
 from grader.output.text import printable
 
 
@@ -35,9 +35,7 @@ def main() -> None:
     os.environ["PYTHONSAFEPATH"] = "1"
     # Imports make objects that all stay, so collecting at the usual pace is wasted on them.
     gc.set_threshold(100_000)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    spell_out_the_rest()
     try:
         grader(prog_name="grader")
     except (UserError, OSError) as error:

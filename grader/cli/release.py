@@ -11,7 +11,7 @@ from grader.cli.options import course_option
 from grader.core.course import Course
 from grader.core.errors import UserError
 
-KINDS = ["students", "nbgrader", "gradescope"]
+KINDS = ["students", "nbgrader", "gradescope", "github"]
 
 
 @click.command()

@@ -44,7 +44,9 @@ def start(name: str, notebook: bool, into: Path, course: Course) -> None:
     own, command = handout_name(assignment), f"grader check {next(iter(written))}"
     if spoken() != choose(None, course):
         command += f" --lang {spoken()}"
-    if own:
+    if notebook:
+        click.echo(tr("Open {file} in Jupyter.", file=next(iter(written))))
+    elif own:
         click.echo(
             tr(
                 "Read {handout}, fill in the functions, then: {command}",
@@ -62,7 +64,9 @@ def start(name: str, notebook: bool, into: Path, course: Course) -> None:
 @click.option("-f", "--function", "functions", multiple=True, metavar="NAME", help="Only this one.")
 @click.option("--watch", is_flag=True, help="Check again each time the file is saved.")
 @click.option("--pdb", "debug", is_flag=True, help="Open the debugger on the first failing input.")
+@click.option("--json", "as_json", is_flag=True, help="Print one line of JSON, for editors and CI.")
 @click.option("--hidden", is_flag=True, help="Staff: add the hidden checks from solutions/.")
+@click.option("--unconfined", is_flag=True, help="Staff: allow --hidden without confinement.")
 @course_option
 def check(
     file: Path,
@@ -70,7 +74,9 @@ def check(
     functions: tuple[str, ...],
     watch: bool,
     debug: bool,
+    as_json: bool,
     hidden: bool,
+    unconfined: bool,
     course: Course,
 ) -> None:
     """Score one script or notebook and say what is wrong.
@@ -78,10 +84,16 @@ def check(
     Exits with 0 on full marks, 1 below them, and 2 if the file cannot be graded.
     """
     from grader.grading.setup import Setup
-    from grader.practice import files
+    from grader.practice import files, report
     from grader.worker import confine
 
+    if as_json:
+        click.get_current_context().with_resource(report.of_errors())
+    if as_json and debug:
+        raise UserError(msg("Choose either --json or --pdb."))
     speak(spoken(), assignment := files.assignment_of(file, course, name))
+    if hidden and not unconfined:
+        confine.require()
     setup = Setup(assignment, secrets.randbits(32) if hidden else None, confine.available())
     sandbox = setup.sandbox()
     # The worker imports NumPy on one core while this process imports it and pytest on another.
@@ -92,9 +104,10 @@ def check(
     from grader.practice import session
 
     grader = Grader(setup, sandbox)
+    how: session.How = "json" if as_json else "debug" if debug else "text"
     if watch:
-        session.watch(grader, file, functions, debug)
-    sys.exit(0 if session.check(grader, file, functions, debug) else 1)
+        session.watch(grader, file, functions, how)
+    sys.exit(0 if session.check(grader, file, functions, how) else 1)
 
 
 @click.command(cls=StudentCommand)

@@ -181,15 +181,19 @@ class Listing(Struct, frozen=True):
     cells: dict[int, int] = {}
     files: dict[int, str] = {}
 
+    def locate(self, line: int) -> tuple[str | None, int | None, int]:
+        """A line's file if that is not the graded one, its cell if any, and its number there."""
+        top = max((first for first in self.files if first <= line), default=1)
+        start = max((first for first in self.cells if top <= first <= line), default=0)
+        return self.files.get(top), self.cells.get(start), line - (start or top) + 1
+
     def place(self, line: int) -> str:
         """Say where a line is, as the student's editor counts."""
-        top = max((first for first in self.files if first <= line), default=1)
-        file = self.files.get(top)
-        start = max((first for first in self.cells if top <= first <= line), default=None)
-        if start is None:
-            place = msg("line {line}", line=line - top + 1)
+        file, cell, number = self.locate(line)
+        if cell is None:
+            place = msg("line {line}", line=number)
         else:
-            place = msg("cell {cell}, line {line}", cell=self.cells[start], line=line - start + 1)
+            place = msg("cell {cell}, line {line}", cell=cell, line=number)
         return msg("{file}, {place}", file=file, place=place) if file else place
 
 

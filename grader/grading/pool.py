@@ -27,6 +27,8 @@ from grader.grading.setup import cores
 
 SUBMISSION_SECONDS = 120
 TRIES = 2
+# Windows waits on at most 63 handles, and Python keeps some for itself.
+MAX_WINDOWS_JOBS = 60
 KILLED = msg("The process that graded it was killed more than once, perhaps for lack of memory.")
 
 
@@ -108,9 +110,16 @@ class GradingProcess:
         self._process = process
 
 
+def usable(jobs: int) -> int:
+    """Only Linux tells a worker's CPU time. Elsewhere, waiting for a core would cost points."""
+    if sys.platform == "linux":
+        return jobs
+    return min(jobs, len(cores()), MAX_WINDOWS_JOBS if sys.platform == "win32" else jobs)
+
+
 def grade_all(grader: Grader, submissions: Iterable[Submission], jobs: int) -> Iterator[Graded]:
     """Results come in any order."""
-    forks = sys.platform == "linux"
+    forks, jobs = sys.platform == "linux", usable(jobs)
     grader.sandbox.close()
     gc.freeze()
     # A process and its worker take turns, so they are fastest on one core. With cores to spare, the

@@ -15,7 +15,7 @@ COMMONPLACE = re.compile(r"(import|from|raise NotImpl|#|%|\"\"\"$|pass$|$)")
 
 @dataclass(frozen=True)
 class Run:
-    """One run of a cell. Before the first check, the kernel keeps neither its id nor its time."""
+    """One run of a cell. Before `import grader`, the kernel keeps neither its id nor its time."""
 
     cell: Cell
     time: float | None = None

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 import click
 import numpy as np
@@ -18,6 +18,7 @@ from grader.core.errors import NotASubmission, UserError
 from grader.core.language import say
 from grader.core.messages import join, msg
 from grader.core.plain import keep_freed_memory
+from grader.core.record import Submission
 from grader.diagnosis.errors import explain
 from grader.grading.setup import Setup, cores
 from grader.output.text import columns, fill
@@ -44,11 +45,14 @@ class Lab:
     Text in tables, observations and the figure is translated where it is marked with `msg`.
     """
 
-    def __init__(self, assignment: Assignment, file: Path, full: bool):
+    def __init__(
+        self, assignment: Assignment, file: Path, full: bool, work: Submission | None = None
+    ):
+        """`work` takes the place of what is saved in `file`."""
         keep_freed_memory()
         self.full = full
         self.drawn: Figure | None = None
-        self._assignment, self._file = assignment, file
+        self._assignment, self._file, self._work = assignment, file, work
         self._programs: dict[str, Program] = {}
         self._runners: dict[tuple[int, str], Runner] = {}
         self._cleanup = contextlib.ExitStack()
@@ -93,27 +97,17 @@ class Lab:
         return call
 
     def map(self, work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
-        """Do independent pieces of work on several cores, with a progress bar on a terminal."""
+        """Do independent pieces of work on several cores, with a progress bar."""
         items = list(items)
-        done = self._threads.map(work, items)
-        with click.progressbar(
-            done, len(items), file=sys.stderr, hidden=not sys.stderr.isatty()
-        ) as bar:
-            return list(bar)
+        return self._collect(self._threads.map(work, items), len(items))
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         """Floats get four significant digits."""
         cells = [[f"{v:.4g}" if isinstance(v, float) else say(str(v)) for v in row] for row in rows]
-        header = list(map(say, header))
-        widths = [max(map(columns, column)) for column in zip(header, *cells)]
-        for row in (header, ["-" * width for width in widths], *cells):
-            click.echo(
-                "  ".join(" " * (width - columns(text)) + text for text, width in zip(row, widths))
-            )
-        click.echo()
+        self._show_table(list(map(say, header)), cells)
 
     def observe(self, text: str) -> None:
-        click.echo(fill(say(text), 96, "* ", "  "))
+        self._show_text(say(text))
 
     def axes(self, count: int = 1) -> list[Any]:
         """The panels of the figure, side by side."""
@@ -129,7 +123,7 @@ class Lab:
             panel.set_axisbelow(True)
         return panels
 
-    def run(self, figure: Path) -> Any:
+    def run(self, figure: Path | BinaryIO) -> Any:
         """Print the table and observations, save the figure, and return the experiment's numbers."""
         if not (path := self._assignment.public / "experiment.py").exists():
             raise UserError(msg("{name} has no experiment.", name=self._assignment.name))
@@ -148,11 +142,21 @@ class Lab:
             self._threads.shutdown(cancel_futures=True)
             self._cleanup.close()
 
+    def _collect(self, done: Iterable[Outcome], count: int) -> list[Outcome]:
+        with click.progressbar(done, count, file=sys.stderr, hidden=not sys.stderr.isatty()) as bar:
+            return list(bar)
+
+    def _show_table(self, header: list[str], rows: list[list[str]]) -> None:
+        click.echo(plain_table(header, rows) + "\n")
+
+    def _show_text(self, text: str) -> None:
+        click.echo(fill(text, 96, "* ", "  "))
+
     def _read(self, assignment: Assignment, needed: str) -> Program:
         if assignment is self._assignment:
-            return read_answer(files.read(self._file), assignment)[1]
+            return read_answer(self._work or files.read(self._file), assignment)[1]
         if paths := files.work_on(assignment, self._file.parent):
-            return read_answer(files.read(*paths), assignment)[1]
+            return read_answer(files.read_versions(paths, assignment), assignment)[1]
         raise NotASubmission(
             msg(
                 "Finish `{needed}` in {name} first: this experiment takes it from {name}.py or {name}.ipynb, in the same folder as {name2}.",
@@ -173,7 +177,15 @@ class Lab:
         return self._runners[key]
 
 
-def _save(figure: "Figure", path: Path) -> None:
+def plain_table(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(map(columns, column)) for column in zip(header, *rows)]
+    return "\n".join(
+        "  ".join(" " * (width - columns(text)) + text for text, width in zip(row, widths))
+        for row in (header, ["-" * width for width in widths], *rows)
+    )
+
+
+def _save(figure: "Figure", path: Path | BinaryIO) -> None:
     """Plain numbers on logarithmic axes are easier to read than powers, and much faster to draw."""
     from matplotlib.ticker import LogLocator
 
@@ -184,4 +196,4 @@ def _save(figure: "Figure", path: Path) -> None:
             if np.ptp(np.log10(axis.get_view_interval())) < 2:
                 axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     translate_labels(figure)
-    figure.savefig(path, dpi=100)
+    figure.savefig(path, dpi=100, format=None if isinstance(path, Path) else "png")

@@ -5,24 +5,27 @@ import tempfile
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 import click
 
 from grader.core.errors import UserError
 from grader.core.language import say, tr, translated
 from grader.core.messages import msg
+from grader.core.record import Graded, Submission
 from grader.grading.drift import notes_for_student
 from grader.grading.grader import Grader
 from grader.output.log import write_log
 from grader.output.terminal import feedback
 from grader.output.text import printable
-from grader.practice import files
+from grader.practice import files, report
 from grader.practice.debug import find_case, step_into
 
+How = Literal["text", "json", "debug"]
 
-def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> bool:
-    """Show the feedback, and say whether the file has full marks."""
-    assignment, submission = grader.setup.assignment, files.read(file)
+
+def grade(grader: Grader, submission: Submission, functions: Sequence[str] = ()) -> Graded:
+    """Raises `UserError` where there is no score."""
     graded = grader.grade(submission, functions)
     problem = translated(graded.result).problem
     if graded.log:
@@ -35,14 +38,30 @@ def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
     if problem:
         raise UserError(problem)
     graded.result.notes += notes_for_student(grader, graded)
-    click.echo(feedback(assignment.name, graded, hidden=grader.setup.seed is not None))
+    return graded
+
+
+def has_passed(graded: Graded) -> bool:
+    """A test that is worth no points has to pass too."""
+    parts = graded.result.functions.values()
+    return all(each.score == each.max_score and not each.failures for each in parts)
+
+
+def check(grader: Grader, file: Path, functions: Sequence[str], how: How) -> bool:
+    """Show the feedback, and say whether the file passes."""
+    assignment, submission = grader.setup.assignment, files.read(file)
+    graded, hidden = grade(grader, submission, functions), grader.setup.seed is not None
+    if how == "json":
+        click.echo(report.as_line(report.report(assignment.name, graded, hidden)))
+    else:
+        click.echo(feedback(assignment.name, graded, hidden))
     failures = [
         (name, failure.case)
         for name, each in graded.result.functions.items()
         for failure in each.failures
         if failure.case
     ]
-    if debug and failures:
+    if how == "debug" and failures:
         name, case = failures[0]
         click.echo(
             "\n"
@@ -53,20 +72,28 @@ def check(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> 
             )
         )
         step_into(submission, assignment, find_case(assignment, name, case))
-    return graded.result.score == graded.result.max_score
+    return has_passed(graded)
 
 
-def watch(grader: Grader, file: Path, functions: Sequence[str], debug: bool) -> None:
+def watch(grader: Grader, file: Path, functions: Sequence[str], how: How) -> None:
     """Many editors save by replacing the file, which may then be gone for a moment."""
     checked = None
     while True:
         with contextlib.suppress(FileNotFoundError):
             if checked != (saved := file.stat().st_mtime_ns):
                 checked = saved
-                click.clear()
-                try:
-                    check(grader, file, functions, debug)
-                except UserError as error:
-                    click.echo(printable(say(str(error))))
-                click.echo(tr("Waiting for the next save. Ctrl-C stops."))
+                _check_again(grader, file, functions, how)
         time.sleep(0.1)
+
+
+def _check_again(grader: Grader, file: Path, functions: Sequence[str], how: How) -> None:
+    if how == "json":
+        with contextlib.suppress(UserError), report.of_errors():
+            check(grader, file, functions, how)
+        return
+    click.clear()
+    try:
+        check(grader, file, functions, how)
+    except UserError as error:
+        click.echo(printable(say(str(error))))
+    click.echo(tr("Waiting for the next save. Ctrl-C stops."))

@@ -9,21 +9,18 @@ from typing import Any
 from grader.authoring.starter import STUB, withheld
 from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
-from grader.core.language import speaking
-from grader.core.messages import join, msg
+from grader.core.language import say, speaking
+from grader.core.messages import msg
 from grader.core.origin import read_origin
 from grader.core.outline import read_outline
 from grader.grading.grader import Grader, Setup
-from grader.practice import start
+from grader.practice import start, workbook
 from grader.release import students
 from grader.release.files import Files
 from grader.worker import confine
 
 QUESTION_POINTS = 2
 TEST_FILE = re.compile(r"(test_\w*|\w*_test|conftest)\.py")
-STEPS = msg(
-    "Fill in each function and run its cell, then run the test cells for feedback. Add any cells that you like."
-)
 INSTALL = msg("If `grader` is missing, `%pip install` the zip file that your course handed out.")
 # nbgrader records an exception as a zero, but refuses a score above the maximum.
 TEST = """try:
@@ -63,8 +60,9 @@ def _source(assignment: Assignment, seed: int) -> bytes:
 
 def _notebook(assignment: Assignment, seed: int) -> dict[str, Any]:
     """Test cells come last, so that each sees every definition, as `grader grade` does."""
-    notebook, pieces = start.notebook(assignment, join(" ", [STEPS, INSTALL])), withheld(assignment)
+    notebook, pieces = workbook.notebook(assignment), withheld(assignment)
     cells = {cell["id"]: cell for cell in notebook["cells"] if cell["id"] != "feedback"}
+    cells["code-text"]["source"] += "\n\n" + say(INSTALL)
     if "question" in cells:
         _mark(cells["question"], solution=True, points=QUESTION_POINTS)
     helpers = [textwrap.dedent(code) for code, stub in pieces if not stub and "def " in code]
@@ -92,7 +90,7 @@ def _notebook(assignment: Assignment, seed: int) -> dict[str, Any]:
     with Grader(Setup(assignment, seed, confine.available())) as grader:
         for name, paper in grader.papers.items():
             source = TEST.format(assignment=assignment.name, function=name, points=paper.max_score)
-            test = start.cell("code", f"test_{name}", source)
+            test = workbook.cell("code", f"test_{name}", source)
             _mark(cells.setdefault(test["id"], test), solution=False, points=paper.max_score)
     return notebook | {"cells": list(cells.values())}
 

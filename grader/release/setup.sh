@@ -19,4 +19,4 @@ if [[ $("$python" -V) != "Python $(cat python)."* ]]; then
 fi
 ../venv/bin/python -m pip install --no-cache-dir .
 # The build fails unless the solution earns full marks here.
-../venv/bin/grader check --hidden --course course course/solutions/*/solution.py
+../venv/bin/grader check --hidden --unconfined --course course course/solutions/*/solution.py

@@ -15,13 +15,20 @@ assignment's handout, fill in its script or its notebook, and run `grader check 
 
 
 def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> dict[Path, Files]:
-    files = engine(chosen)
+    files = project(course, chosen)
     for each in chosen:
-        files |= course_files("src/grader/", course, each)
-        files[f"src/grader/assignments/{each.name}/{versions.VERSIONS}"] = versions.to_release(each)
         with speaking(course.language or "en", each):
             given = start.files(each, as_notebook=False) | start.files(each, as_notebook=True)
         files |= {f"{each.name}/{name}": data for name, data in given.items()}
     refuse_leaks(files, course)
     with speaking(course.language or "en"):
         return {out: files | {"README.md": say(README).encode()}}
+
+
+def project(course: Course, chosen: list[Assignment]) -> Files:
+    """What pip installs: the engine, with the public side of these assignments."""
+    files = engine(chosen)
+    for each in chosen:
+        files |= course_files("src/grader/", course, each)
+        files[f"src/grader/assignments/{each.name}/{versions.VERSIONS}"] = versions.to_release(each)
+    return files

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
 from grader.core.language import LANGUAGES, speaking
-from grader.practice.start import notebook
+from grader.practice.workbook import notebook
 from grader.source.written import Form, read_form
 from grader.staff.store import Store
 

@@ -52,9 +52,8 @@ def grade_class(
     progress: Progress = lambda results, count: results,
 ) -> Outcome:
     options, submissions, out = options or Options(), submissions.resolve(), out.resolve()
-    if not (options.unconfined or options.scheduler or confine.available()):
-        text = f"This system cannot confine student code: {confine.obstacle()}."
-        raise UserError(f"{text} To go on anyway: --unconfined.")
+    if not (options.unconfined or options.scheduler):
+        confine.require()
     if options.student and options.drop_missing:
         raise UserError("--drop-missing applies to a whole download: leave out --student.")
     hold_to_release(assignment)

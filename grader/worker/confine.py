@@ -14,11 +14,17 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.worker import seccomp
+from grader.core.errors import UserError
+from grader.worker import orphans, seccomp
 from grader.worker.config import WorkerConfig
 
 MAX_FILE_BYTES = 8 << 20
 MAX_OPEN_FILES = 32
+REMEDIES = {
+    "win32": "WSL2 can: run `wsl --install` as an administrator, then install the grader in that Linux, and keep its Python out of /mnt/c.",
+    "darwin": "A Linux virtual machine can.",
+    "linux": "That takes 64-bit Linux 5.13 or later with Landlock, on a local disk. On Windows, use WSL2 and run `wsl --update`.",
+}
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 WRITE_FILE, READ_FILE, READ_DIR = 1 << 1, 1 << 2, 1 << 3
@@ -54,6 +60,15 @@ def _invoke(name: str, *args: int | bytes | None) -> int:
 
 def available() -> bool:
     return obstacle() is None
+
+
+def require() -> None:
+    """Before somebody else's code is run beside the solutions."""
+    if reason := obstacle():
+        remedy = REMEDIES.get(sys.platform, REMEDIES["linux"])
+        raise UserError(
+            f"This system cannot confine student code: {reason}. {remedy} To go on without, and let student code reach your files and network: --unconfined."
+        )
 
 
 def obstacle() -> str | None:
@@ -148,6 +163,8 @@ def restrain(config: WorkerConfig) -> None:
     if sys.platform == "linux":
         _set(limits(config))
         _invoke("prctl", PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+    elif sys.platform != "win32":
+        orphans.watch_parent()
     if config.user is not None:
         with contextlib.suppress(OSError, KeyError):
             _invoke("prctl", PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from grader.worker import scratch
+from grader.worker import orphans, scratch
 from grader.worker.channel import Budget, Channel, Stopped
 from grader.worker.config import WorkerConfig
 
@@ -107,6 +107,7 @@ class Sandbox:
             cwd=home,
             env=environment,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
 
     def _last_error(self) -> str:
@@ -148,6 +149,8 @@ class Sandbox:
         scratch.copy_data(self._data, Path(folder.name))
         process = self._launch("spawn", folder.name, subprocess.PIPE, subprocess.PIPE)
         assert process.stdin and process.stdout
+        if sys.platform == "win32":
+            orphans.adopt(process.pid)
         # Windows cannot wait on a pipe with a deadline, so threads join the pipes to a socket.
         ours, theirs = socket.socketpair()
         _pump(theirs.recv, process.stdin.write, process.stdin.close)
