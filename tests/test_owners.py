@@ -163,7 +163,7 @@ s003,Bbb Two,bbb@example.org
 s004,Ccc Three,c3@example.org
 s005,Ddd Four,d4@example.org
 s006,Ddd Eee Four,d5@example.org
-s007,Fff Fünf,f5@example.org
+s007,Fff Fünf,final@example.org
 8,Ggg Six,g6@example.org
 """
 
@@ -178,6 +178,7 @@ s007,Fff Fünf,f5@example.org
         ("toy_bbb.py", "s003", []),
         ("Ccc Three Toy.py", "s004", []),
         ("toy-8.py", None, ["8"]),
+        ("stranger_final.py", None, ["s007"]),
         ("bbb_stranger.py", None, ["s003"]),
         ("s003_Three.py", None, ["s003", "s004"]),
         ("s003_Two.py", "s003", []),

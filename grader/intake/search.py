@@ -146,7 +146,7 @@ class Directory:
                 people = self._exact.get(word, people) | self._namesakes(hit, word, hits)
             if not _stands_alone(before, word, after, self._topic):
                 what = "hints" if what == "names" else "near"
-            elif what == "ids" and (rest if len(word) < 2 else loose and key(word) in self._parts):
+            elif what == "ids" and (rest if len(word) < 2 else loose and self._is_word(word)):
                 what = "hints"  # As in `john_doe` for the username john, or `Untitled-2`.
             if what == "near":
                 clues.near |= people if len(word) > 2 else set()
@@ -161,6 +161,10 @@ class Directory:
             else:
                 clues.near |= set.intersection(*parts)
         return clues
+
+    def _is_word(self, id: str) -> bool:
+        """Whether a username is also a name, or a word that anyone might use."""
+        return key(id) in self._parts or key(id) in self._topic or bool(ORDINARY.fullmatch(id))
 
     def _namesakes(self, id: Hit, word: str, hits: list[Hit]) -> People:
         """A username is made of a name. `Ann Lee 2` spells ann.lee2, but any Ann Lee may type it."""
