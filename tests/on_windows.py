@@ -110,8 +110,17 @@ def test_json_chinese_and_the_debugger():
     write("作业.py", SLIP)
     report = json.loads(run("grader", "check", "作业.py", "--json", code=1))
     assert (report["score"], report["file"]) == (17, "作业.py")
-    assert "正确" in run("grader", "check", "作业.py", "--lang", "zh", code=1)
+    assert "方差" in run("grader", "check", "作业.py", "--lang", "zh", code=1)
     assert "(Pdb) 444" in run("grader", "check", "作业.py", "--pdb", code=1, input="p X.shape[1] * 111\nq\n")  # fmt: skip
+
+
+def test_in_a_virtual_environment():
+    """Its python.exe only starts the real one, so a worker is two processes."""
+    run(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", "venv")
+    write("loop.py", SOLUTION + LOOP)
+    said = run("venv\\Scripts\\python.exe", "-m", "grader", "check", "loop.py", code=1)
+    assert "timed out" in said
+    assert "18/20" in said
 
 
 def test_the_notebook():

@@ -42,3 +42,8 @@ def test_text_never_becomes_a_script_a_style_or_a_request(text):
             assert not {"src", "href", "style", "onload"} & dict(attributes).keys()
 
     Tags().feed(markdown(text))
+
+
+def test_spaces_in_a_formula_are_kept_unless_they_are_huge():
+    assert '<mspace width="2em">' in markdown(r"$a \qquad b$")
+    assert "width" not in markdown(r"$a \hspace{9999em} b$")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import pytest
 from grader.core.errors import UserError
 from grader.grading import pool
 from grader.worker import confine
+from grader.worker.channel import Budget, Channel, Stopped
 
 WORKER = """
 import os, time
@@ -54,6 +56,15 @@ def test_a_looping_worker_ends_with_its_parent():
         assert int(parent.stdout.readline()) != parent.pid
         parent.send_signal(signal.SIGHUP)
         assert parent.stdout.read() == b""
+
+
+@pytest.mark.parametrize(("status", "label"), [(3, "exits"), (0xC0000005, "crashes")])
+def test_a_crash_on_windows_is_not_called_an_exit(tmp_path, status, label):
+    ours, theirs = socket.socketpair()
+    theirs.close()
+    with pytest.raises(Stopped) as stop:
+        Channel(ours, os.getpid(), str(tmp_path), lambda: status).exchange(None, Budget(5))
+    assert stop.value.label == label
 
 
 def test_the_way_to_confinement_comes_before_the_way_without(monkeypatch):

@@ -49,10 +49,17 @@ def mathml(latex: str, is_block: bool) -> str:
         root = convert_to_element(latex, display="block" if is_block else "inline")
         for element in root.iter():
             element.text = element.text and html.unescape(element.text)
-            element.attrib = {k: v for k, v in element.attrib.items() if ATTRIBUTES.fullmatch(k)}
+            element.attrib = {k: v for k, v in element.attrib.items() if _is_kept(k, v)}
         return tostring(root, encoding="unicode", short_empty_elements=False)
     except Exception:  # Each kind of bad LaTeX raises a class of its own.
         return typed
+
+
+def _is_kept(attribute: str, value: str) -> bool:
+    """A width is that of a space, such as `\\quad`. A large one could push the page apart."""
+    if attribute == "width":
+        return bool(re.fullmatch(r"\d(\.\d+)?em", value))
+    return bool(ATTRIBUTES.fullmatch(attribute))
 
 
 def _maths(_: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:

@@ -22,6 +22,8 @@ GARBLED = msg("It wrote to the grader's connection, or returned something that c
 # A confined worker cannot send signals, so these come from the machine or its users.
 FROM_OUTSIDE = {getattr(signal, name, 0) for name in ("SIGKILL", "SIGTERM", "SIGHUP", "SIGINT")}
 PF_EXITING = 4
+# A process that crashes on Windows exits with a status from here up, such as 0xC0000005.
+WINDOWS_FAULT = 0xC0000000
 
 _decode = msgspec.msgpack.Decoder(Reply).decode
 
@@ -139,7 +141,7 @@ class Channel:
         status = self._status()
         is_alive = status[0] not in b"XZ" and not int(status[6]) & PF_EXITING
         code = self.close()
-        if code >= 0:
+        if 0 <= code < WINDOWS_FAULT:
             return Stopped(
                 "exits", msg("It ended the Python process (an exit call) instead of returning.")
             )
