@@ -27,7 +27,7 @@ def test_a_recording_still_scores_and_diagnoses(command, tmp_path):
     slip = (assignment.staff / "solution.py").read_text().replace(" ** 2", "")
     (tmp_path / "work.py").write_text(slip)
     output = command("check", "work.py", cwd=tmp_path).stdout
-    assert "3/5" in output
+    assert "4/5" in output
     assert "not squared" in output
 
 

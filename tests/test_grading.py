@@ -46,7 +46,11 @@ def test_a_changed_argument_is_named(grade, solution):
 def test_a_wrong_helper_costs_once(grade, solution, seed, wrong):
     result = grade(solution().replace(RATIO, wrong), seed=seed)
     caller = result.functions["k_for_threshold"]
-    assert (caller.status, caller.score, result.score) == ("follows", 3, 18)
+    assert (caller.status, caller.score, result.score) == (
+        "follows",
+        3,
+        18 + (result.functions[caller.follows[0]].kept or 0) * 2,
+    )
     assert caller.follows == ["explained_variance_ratio"]
 
 
@@ -104,7 +108,7 @@ def test_one_functions_settings_do_not_reach_another(grade, solution, line):
     assert grade(code.replace(RATIO, f"(np.log(0.0), {RATIO})[1]")).score == 20
 
 
-def test_feedback_claims_no_help_that_it_could_not_give(grade, solution):
+def test_feedback_claims_no_help_that_it_could_not_give(no_repair, grade, solution):
     code = solution("noise_amplification").replace("/ s) ** 2", "/ s)")
     code = code.replace("append(theta @ theta)", "append(noise_gains(F, eps).sum())")
     caller = grade(code, name="noise_amplification", seed=None).functions["simulate_noise_fit"]
@@ -199,7 +203,7 @@ def test_scores_do_not_depend_on_the_number_of_jobs(course, tmp_path):
         ("np.argmax(eigvals", "np.argmax(eigenvals", "k_by_gap", "NameError at line"),
     ],
 )  # fmt: skip
-def test_mistakes_that_nobody_listed(grade, solution, old, new, function, words):
+def test_mistakes_that_nobody_listed(no_repair, grade, solution, old, new, function, words):
     assert words in grade(solution().replace(old, new)).functions[function].diagnosis
 
 
@@ -210,12 +214,12 @@ def test_mistakes_that_nobody_listed(grade, solution, old, new, function, words)
         ("X - mean,", "X,", {"not centred", "eigvals factor len(X) / (len(X) - 1)"}),
     ],
 )
-def test_two_mistakes_at_once(grade, solution, old, new, causes):
+def test_two_mistakes_at_once(no_repair, grade, solution, old, new, causes):
     code = solution().replace(old, new).replace("/ len(X)", "/ (len(X) - 1)")
     assert set(grade(code).functions["fit_pca"].causes) == causes
 
 
-def test_no_cause_is_made_up_and_like_answers_are_grouped(grade, solution):
+def test_no_cause_is_made_up_and_like_answers_are_grouped(no_repair, grade, solution):
     odd = ["np.sin(eigvals)", "np.cos(eigvals - np.pi / 2)", "np.cos(eigvals)"]
     results = [
         grade(solution().replace(RATIO, each)).functions["explained_variance_ratio"] for each in odd
@@ -250,14 +254,15 @@ def test_signs_and_ties_are_free():
         assert_same_span(np.eye(3)[1:], axes)
 
 
-def test_a_known_mistake_beside_a_crash_on_one_kind_of_input(grade, solution):
+def test_a_known_mistake_beside_a_crash_on_one_kind_of_input(no_repair, grade, solution):
     code = solution().replace("/ len(X)", "/ (len(X) - 1)")
     code = code.replace("    mean = ", "    assert len(X) > X.shape[1]\n    mean = ")
-    causes = grade(code).functions["fit_pca"].causes
-    assert (causes[0], causes[-1]) == ("divisor n minus 1", "raises AssertionError")
+    result = grade(code).functions["fit_pca"]
+    assert result.causes == ["divisor n minus 1"]
+    assert result.diagnosis.startswith("It raises AssertionError")
 
 
-def test_a_known_mistake_in_one_branch(grade, solution):
+def test_a_known_mistake_in_one_branch(no_repair, grade, solution):
     code = solution().replace("/ len(X)", "/ (len(X) - (X.shape[1] > 3))")
     diagnosis = grade(code).functions["fit_pca"].diagnosis
     assert "n − 1" in diagnosis
@@ -297,3 +302,9 @@ def simulate_noise_fit(n, p, sigma, trials, rng):
         "ignores rng"
         not in grade(code, "noise_amplification").functions["simulate_noise_fit"].causes
     )
+
+
+@pytest.fixture
+def no_repair(monkeypatch):
+    """For what is said of a function that the search cannot repair."""
+    monkeypatch.setattr("grader.grading.repairs.Repairs.settle", lambda self: None)

@@ -16,14 +16,15 @@ import pytest
 from grader.authoring import variants
 from grader.core.course import Course
 from grader.core.errors import UserError
+from grader.grading import listed
 from grader.release import files, students
 
 ROOT = Path(__file__).parents[1]
 NAME = "pca_spectrum"
 STAFF = ROOT / "solutions" / NAME
 SOLUTION = (STAFF / "solution.py").read_text("utf-8")
-FIT = variants.split(SOLUTION, "fit_pca")[1]
-GAP = variants.split(SOLUTION, "k_by_gap")[1]
+FIT = listed.split(SOLUTION, "fit_pca")[1]
+GAP = listed.split(SOLUTION, "k_by_gap")[1]
 HIDDEN = (STAFF / "hidden.py").read_text("utf-8")
 SYMMETRY = "".join(re.findall(r"def test_symmetry.*?\n\n", HIDDEN, re.DOTALL))
 REFORMATTED = """
@@ -94,8 +95,8 @@ def test_the_whole_course_is_released_without_a_false_alarm(command, course, cou
 
 
 def mistake(label):
-    (found,) = (m for m in variants.mistakes(Course(ROOT).assignment(NAME)) if m.label == label)
-    return variants.split(found.text, found.function)[1]
+    found = next(m for m in listed.mistakes(Course(ROOT).assignment(NAME)) if m.label == label)
+    return listed.split(found.text, found.function)[1]
 
 
 LEAKS = {
@@ -112,7 +113,7 @@ LEAKS = {
     "check made public": ("checks.py", SYMMETRY, "hidden.py"),
     "cases": ("a.txt", (STAFF / "cases.py").read_text("utf-8"), "cases.py"),
     "method": ("a.txt", (STAFF / "methods/eig.py").read_text("utf-8"), "methods"),
-    "mistake": ("handout.md", mistake("rows_of_eig"), "mistakes.toml"),
+    "mistake": ("handout.md", mistake("rows_of_eigh_reversed"), "mistakes.toml"),
     "edit": ("a.txt", 'edit = { "X - mean" = "X - X.mean()" }', "mistakes.toml"),
 }
 
@@ -158,9 +159,7 @@ def test_trivial_lines_are_no_leak_and_stray_files_stay_behind(own):
     for stray in (".solution.py.swp", "solution.pyc", "../notes.txt"):
         (own / "assignments" / NAME / stray).write_text(SOLUTION, "utf-8")
     with (own / "assignments" / NAME / "checks.py").open("a", encoding="utf-8") as checks:
-        checks.write(
-            f"def test_other(student, case):\n{variants.split(HIDDEN, 'test_symmetry')[1]}"
-        )
+        checks.write(f"def test_other(student, case):\n{listed.split(HIDDEN, 'test_symmetry')[1]}")
     made = edition(own)
     assert made[f"{NAME}/{NAME}.md"] == hint
     assert not [name for name, data in made.items() if FIT.encode() in data]

@@ -14,6 +14,7 @@ import pytest
 from grader.authoring import variants
 from grader.core.cases import read_recording
 from grader.core.course import Course
+from grader.grading import listed
 
 api = pytest.importorskip("nbgrader.api")
 
@@ -66,7 +67,7 @@ def folder(command, course_copy, tmp_path_factory):
 @pytest.fixture(scope="module")
 def mixed(folder, solution, course):
     """One mistake, one noisy right answer, one memorised answer, and one function not attempted."""
-    code = {name: ast.unparse(node) for name, node in variants.definitions(solution()).items()}
+    code = {name: ast.unparse(node) for name, node in listed.definitions(solution()).items()}
     cases = read_recording(course.assignment(NAME)).cases
     known = {float(c.eigvals[0]): int(c.answers[0]) for c in cases if c.function == "k_by_gap"}
     return hand_in(
@@ -148,7 +149,7 @@ def test_a_kernel_without_the_grader_records_no_zero(folder):
 def test_private_helpers_stay_inside_the_solution_regions(command, tmp_path):
     assert command("new", "toy", "--course", tmp_path).returncode == 0
     toy = Course(tmp_path).assignment("toy")
-    before, body, after = variants.split(variants.solution(toy), toy.settings.functions[0])
+    before, body, after = listed.split(variants.solution(toy), toy.settings.functions[0])
     helper = "\n\ndef _unchanged(value):\n    return value\n"
     toy.private("solution.py").write_text(f"{before}    _unchanged(0)\n{body}{after}{helper}")
     assert command("build", cwd=tmp_path).returncode == 0

@@ -119,7 +119,7 @@ def test_a_gbk_character_that_ends_in_a_backslash(grade, solution):
 
 
 def test_the_last_value_counts_where_there_is_no_demo(grade, solution):
-    assert grade(f"{solution()}\nONE = 1\n{USES_ONE}ONE = 2").score == 18
+    assert grade(f"{solution()}\nONE = 1\n{USES_ONE}ONE = 2").score == 19
 
 
 def test_feedback_names_what_was_defined_again(grade, solution):

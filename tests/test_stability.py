@@ -57,7 +57,7 @@ def test_build_leaves_out_what_another_machine_would_not_repeat(course):
 def test_a_mistake_that_divides_by_noise_is_still_named(grade):
     text = "def null_component(F, t):\n    return t - F.T @ np.linalg.solve(F @ F.T, F @ t)"
     result = grade(f"import numpy as np\n{text}", "implicit_regularization")
-    assert result.functions["null_component"].causes[0] == "assumes independent rows"
+    assert result.functions["null_component"].causes == ["needs full rank"]
 
 
 def test_real_eigenvalues_are_real_in_every_release(monkeypatch):

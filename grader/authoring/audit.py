@@ -22,6 +22,8 @@ from grader.core.cases import read_recording
 from grader.core.course import Assignment, read_toml
 from grader.core.errors import UserError
 from grader.core.record import Result, Submission
+from grader.diagnosis.catalogue import Suspect
+from grader.grading import listed
 from grader.grading.exam import Exam, sit
 from grader.grading.grader import Grader, Setup
 from grader.grading.setup import cores
@@ -137,7 +139,7 @@ class Audit:
         self.report.facts.append("every formula in the public files, tried as an answer")
 
     def mistakes(self) -> Iterator[str]:
-        mistakes = [m for m in variants.mistakes(self._assignment) if m.function in self._papers]
+        mistakes = [m for m in listed.mistakes(self._assignment) if m.function in self._papers]
         for name in self._papers.keys() - {each.function for each in mistakes} if mistakes else ():
             yield f"{name} has no known mistake."
         reached = {name: self._reached(self._solution, [name]) for name in self._papers}
@@ -147,7 +149,7 @@ class Audit:
             own = results.pop(mistake.function)
             if own.score == own.max_score:
                 yield f"{title} loses no points."
-            elif own.causes[:1] != [label] and self._can_be_named(mistake):
+            elif own.causes[:1] != [label] and self._can_be_named(mistake, bool(own.repair)):
                 yield f"{title} is diagnosed as {own.causes}."
             for name, other in results.items():
                 # A helper that raises or returns a placeholder passes on no credit, by design.
@@ -158,10 +160,14 @@ class Audit:
                 self._sharp |= self._failing(mistake.text, [mistake.function])
         self.report.facts.append(f"{len(mistakes)} known mistakes")
 
-    def _can_be_named(self, mistake: variants.Mistake) -> bool:
+    def _can_be_named(self, mistake: listed.Mistake, is_repaired: bool) -> bool:
         """Not if `build` found nothing firm to know it by, or this LAPACK picks other signs."""
         known = (each for each in self._recording.mistakes if each.function == mistake.function)
         if not (recorded := next((each for each in known if each.label == mistake.label), None)):
+            return False
+        suspect = Suspect(recorded, self._papers[mistake.function].public)
+        # A repair is better evidence than where it fails, or than a count that never varies.
+        if is_repaired and (suspect.is_guess or (suspect.is_whole and not suspect.is_slip)):
             return False
         function = loaded(self._assignment, mistake.text).names[mistake.function]
         return not any(
@@ -222,7 +228,7 @@ class Audit:
         for name in self._papers if methods else ():
             bodies = {variants.code_of(text, name) for text in methods.values()} - {None}
             bodies -= {variants.code_of(self._solution, name)}
-            is_trivial = len(variants.definitions(self._solution)[name].body) <= 2
+            is_trivial = len(listed.definitions(self._solution)[name].body) <= 2
             if len(bodies) < (needed := MIN_METHODS_IF_TRIVIAL if is_trivial else MIN_METHODS):
                 yield f"{name} has {len(bodies)} other correct methods, and needs {needed}."
         unfair, lucky = {}, list(self._guessers())
@@ -230,7 +236,7 @@ class Audit:
         files: dict[str, tuple[str, list[str]]] = {"solution": (self._solution, [])}
         for label, method in methods.items():
             text = f"{self._solution}\n{method}"
-            files[label] = text, self._reached(text, variants.definitions(method))
+            files[label] = text, self._reached(text, listed.definitions(method))
         for seed in range(seeds):
             self._grader.reseed(seed)
             for guesser in lucky:

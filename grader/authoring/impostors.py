@@ -13,6 +13,7 @@ from grader.authoring import variants
 from grader.authoring.recording import loaded
 from grader.core.cases import Case
 from grader.core.course import Assignment
+from grader.grading import listed
 from grader.grading.reference import same_answer
 
 NEXT_TO_NOTHING, NOT_ALL = 0.1, 0.999
@@ -42,13 +43,12 @@ def {function}(*args):
 # It knows how large the results usually are, and scatters numbers around that.
 SCATTERER = """
 import numpy as np
-def _scatter(v, rng):
-    if isinstance(v, dict):
-        return {{k: _scatter(x, rng) for k, x in v.items()}}
-    return np.median(v) * np.exp(rng.standard_normal(np.shape(v)) / 4)
-def {function}(*args):
-    rng = next(a for a in args if isinstance(a, np.random.Generator))
-    return _scatter(_real(*(np.random.default_rng(0) if a is rng else a for a in args)), rng)
+# In a default, this is beyond the reach of a repair, which would simply uncover the solution.
+def {function}(*args, _fake=lambda args, rng: (
+    scatter := lambda v: {{k: scatter(x) for k, x in v.items()}} if isinstance(v, dict)
+    else np.median(v) * np.exp(rng.standard_normal(np.shape(v)) / 4)
+)(_real(*(np.random.default_rng(0) if a is rng else a for a in args)))):
+    return _fake(args, next(a for a in args if isinstance(a, np.random.Generator)))
 """
 INVERSE = """
 import numpy as np
@@ -98,7 +98,7 @@ def idlers(assignment: Assignment, function: str, public: list[Case]) -> Iterato
         yield Impostor(function, "drawing numbers of the usual size, with no simulation", text)
     yield from _inexact_solvers(assignment, function, public)
     for label, text in variants.shortcuts(assignment).items():
-        if function in variants.definitions(text):
+        if function in listed.definitions(text):
             yield Impostor(function, f"the shortcut {label}", f"{solution}\n{text}")
 
 
@@ -137,7 +137,7 @@ def _inexact_solvers(
     assignment: Assignment, function: str, public: list[Case]
 ) -> Iterator[Impostor]:
     """Only where the solution needs the minimum norm: it inverts a matrix of dependent columns."""
-    before, body, after = variants.split(variants.solution(assignment), function)
+    before, body, after = listed.split(variants.solution(assignment), function)
     body, calls = re.subn(r"[\w.]*\b(pinv|lstsq)\(", r"_\1(", body)
     if not calls:
         return

@@ -1,28 +1,25 @@
-"""Mechanical changes to the solution: one operator, constant, axis or index at a time."""
+"""The solution with one slip: an operator, a constant, an axis, an index or a guard at a time."""
 
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
-OPERATORS: dict[type, list[type]] = {
-    ast.Add: [ast.Sub],
-    ast.Sub: [ast.Add],
-    ast.Mult: [ast.Div],
-    ast.Div: [ast.Mult, ast.FloorDiv],
-    ast.Pow: [ast.Mult],
-    ast.MatMult: [ast.Mult],
-    ast.Lt: [ast.LtE, ast.Gt],
-    ast.LtE: [ast.Lt, ast.GtE],
-    ast.Gt: [ast.GtE, ast.Lt],
-    ast.GtE: [ast.Gt, ast.LtE],
-    ast.Eq: [ast.NotEq],
-    ast.NotEq: [ast.Eq],
-    ast.And: [ast.Or],
-    ast.Or: [ast.And],
-}
-PAIRS = ["min max", "argmin argmax", "minimum maximum", "sum mean", "std var", "zeros ones"]
-TWINS = {a: b for pair in map(str.split, PAIRS) for a, b in (pair, pair[::-1])}
+from grader.repair import edits, lines
+from grader.repair.edits import Edit
+from grader.repair.slips import Slip
+
+# The likely edits of these kinds. Others change nothing so often that excusing them would be a chore.
+KINDS = {
+    Slip.SIGN, Slip.TIMES_OR_DIVIDED, Slip.BOUNDARY,
+    Slip.WRONG_COMPARISON, Slip.AND_OR, Slip.OFF_BY_ONE, Slip.RANGE_OFF_BY_ONE,
+    Slip.DIVISOR_OFF_BY_ONE, Slip.WRONG_CONSTANT, Slip.CONSTANT_FACTOR, Slip.WRONG_POWER,
+    Slip.WRONG_START, Slip.WRONG_INDEX, Slip.WRONG_SIZE, Slip.WRONG_AXIS, Slip.TRANSPOSE,
+    Slip.ORDER, Slip.EXTRA_ROOT, Slip.EXTRA_SQUARE, Slip.EXTRA_ABS, Slip.MIN_OR_MAX,
+    Slip.SUM_OR_MEAN, Slip.STD_OR_VAR, Slip.FULL_OR_THIN, Slip.EXTRA_LIMIT,
+}  # fmt: skip
+MAX_COST = 2.5
+# These are made however unlikely they are, since they change nearly any result.
+OPERATORS = {Slip.WHOLE_DIVISION, Slip.POWER_OPERATOR, Slip.KIND_OF_PRODUCT}
 
 
 @dataclass(frozen=True)
@@ -34,57 +31,26 @@ class Mutant:
 
 
 def mutants(solution: str, functions: list[str]) -> Iterator[Mutant]:
-    """Of the graded functions and classes, and the private helpers."""
-    tree = ast.parse(solution)
-    original = ast.unparse(tree).splitlines()
-    for node in tree.body:
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and (
-            node.name in functions or node.name[0] == "_"
-        ):
-            for _ in _mutate(node.body):
-                text = ast.unparse(tree)
-                changed = (new for new, old in zip(text.splitlines(), original) if new != old)
-                yield Mutant(node.name, next(changed, "").strip(), text)
+    """Of the graded functions and the private helpers."""
+    rows = solution.splitlines(keepends=True)
+    for node in ast.parse(solution).body:
+        if isinstance(node, ast.FunctionDef) and (node.name in functions or node.name[0] == "_"):
+            code, start = (
+                lines.read([node]),
+                min([node.lineno, *(each.lineno for each in node.decorator_list)]),
+            )
+            before, after = "".join(rows[: start - 1]), "".join(rows[node.end_lineno :])
+            changed = {(each := edit.applied(code))[edit.at]: each for edit in _slips(code)}
+            for line, own in changed.items():
+                if line not in code:
+                    yield Mutant(
+                        node.name, line.written().strip(), before + lines.write(own) + after
+                    )
 
 
-def _mutate(holder: Any) -> Iterator[None]:
-    """Make each change in place, pause, and undo it."""
-    slots = holder if isinstance(holder, list) else vars(holder)
-    for key in range(len(slots)) if isinstance(slots, list) else holder._fields:
-        old = slots[key]
-        if key == "annotation" or not isinstance(old, ast.AST | list):
-            continue
-        for new in _replacements(old):
-            slots[key] = new
-            yield
-        slots[key] = old
-        yield from _mutate(old)
-
-
-def _replacements(node: Any) -> Iterator[Any]:
-    yield from (operator() for operator in OPERATORS.get(type(node), []))
-    match node:
-        case ast.Constant(bool(value)):
-            yield ast.Constant(not value)
-        case ast.Constant(int(value) | float(value)):
-            yield from (ast.Constant(value + step) for step in (1, -1))
-        case ast.UnaryOp(operand=inner) | ast.Attribute(inner, "T"):
-            yield inner
-        case ast.Call(ast.Name("abs") | ast.Attribute(attr="abs" | "sqrt"), [inner]):
-            yield inner
-        case ast.Call(ast.Attribute(inner, "copy"), []):
-            yield inner
-        # A guard against running past an end, which only a case at that end can notice.
-        case ast.Subscript(inner, ast.Slice(None, ast.UnaryOp(), None)):
-            yield inner
-        case ast.Call(
-            ast.Name("min" | "max") | ast.Attribute(ast.Name("np"), "minimum" | "maximum"),
-            [one, other],
-        ):
-            yield from (one, other)
-        case ast.Call(ast.Attribute(ast.Name("np"), "clip"), [inner, *_]):
-            yield inner
-        case ast.Attribute(inner, name) if name in TWINS:
-            yield ast.Attribute(inner, TWINS[name])
-        case ast.Name(name) if name in TWINS:
-            yield ast.Name(TWINS[name])
+def _slips(code: lines.Lines) -> Iterator[Edit]:
+    for at, site in edits.sites(code, None):
+        for edit in edits.changes(code, at, site):
+            is_likely = edit.slip in KINDS and edit.cost <= MAX_COST
+            if (is_likely or edit.slip in OPERATORS) and isinstance(edit.new, str):
+                yield edit

@@ -8,6 +8,7 @@ from grader.authoring.mutants import mutants
 from grader.core.course import read_toml
 from grader.core.outline import read_outline
 from grader.core.record import Submission
+from grader.grading import listed
 from grader.grading.grader import Grader
 
 MAX_MUTANTS, MAX_SHOWN = 200, 10
@@ -31,7 +32,7 @@ class PlainAudit:
         for label, text in {"solution": "", **variants.methods(self._assignment)}.items():
             for name in self._lost(f"{self._solution}\n{text}"):
                 yield f"{name} in {label} fails its tests."
-        for mistake in variants.mistakes(self._assignment):
+        for mistake in listed.mistakes(self._assignment):
             if mistake.function in self._parts and not self._lost(mistake.text):
                 yield f"{mistake.function}.{mistake.label} loses no points."
 

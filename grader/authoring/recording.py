@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from grader.authoring import variants
+from grader.authoring.landmarks import add_landmarks
 from grader.authoring.stability import Choice, hangs_on
 from grader.checks.pytest_files import Outcome
 from grader.checks.suite import Suite
@@ -24,12 +25,15 @@ from grader.core.course import Assignment
 from grader.core.errors import UserError
 from grader.diagnosis.catalogue import is_wrong
 from grader.grading.lending import as_recorded
+from grader.grading.listed import attempt, mistakes
 from grader.grading.reference import answers, as_plain, draw_cases, sources
 from grader.grading.rules import sentence
-from grader.grading.solution import digest_of_tests, passed, size_of, solution_program
+from grader.grading.setup import Setup
+from grader.grading.solution import digest_of_tests, passed, runner_for, size_of, solution_program
 from grader.source.cells import Cell
 from grader.source.program import read_program
 from grader.source.rules import breaches
+from grader.worker import confine
 from grader.worker.interpreter import Interpreter
 
 # A method that calls a helper in a loop would swell the recording for little gain.
@@ -52,6 +56,7 @@ def record(assignment: Assignment, outcomes: list[Outcome]) -> Recording:
                 raise UserError(f"cases.py has no cases for {', '.join(sorted(bare))}.")
             recording.mistakes = _known_mistakes(assignment, cases)
             recording.helper_calls = _helper_calls(assignment, cases)
+            _add_landmarks(assignment, cases)
     program, settings = solution_program(assignment), assignment.settings
     listed = [
         *settings.rules,
@@ -81,7 +86,7 @@ def loaded(assignment: Assignment, text: str) -> Interpreter:
 def _known_mistakes(assignment: Assignment, cases: list[Case]) -> list[KnownMistake]:
     """Those that can be recognised on any machine, with the narrowest first."""
     known, patterns = [], set()
-    for mistake in variants.mistakes(assignment):
+    for mistake in mistakes(assignment):
         function = loaded(assignment, mistake.text).names[mistake.function]
         own = [case for case in cases if case.function == mistake.function]
         erratic = dict.fromkeys(mistake.entry.erratic, Choice.ROUNDING)
@@ -89,7 +94,7 @@ def _known_mistakes(assignment: Assignment, cases: list[Case]) -> list[KnownMist
             # LAPACK's signs and order are kept: where they differ, the mistake just goes unnamed.
             if case.group not in erratic and (choice := hangs_on(function, case, Choice.BASIS)):
                 erratic[case.group] = choice
-        firm = {case: _attempt(function, case) for case in own if case.group not in erratic}
+        firm = {case: attempt(function, case) for case in own if case.group not in erratic}
         if erratic and not any(not got or is_wrong(got[0], case) for case, got in firm.items()):
             # Only the inputs on which it fails are left to know it by. That says something about
             # dividing by rounding noise, but nothing about how a basis was misused.
@@ -97,16 +102,27 @@ def _known_mistakes(assignment: Assignment, cases: list[Case]) -> list[KnownMist
             if not firm or Choice.BASIS in erratic.values() or pattern in patterns:
                 continue
             patterns.add(pattern)
-        hint, outputs = " ".join(mistake.entry.hint.split()), [firm.get(case, []) for case in own]
-        known.append(KnownMistake(mistake.function, mistake.label, hint, outputs, sorted(erratic)))
+        entry, outputs = mistake.entry, [firm.get(case, []) for case in own]
+        known.append(
+            KnownMistake(
+                mistake.function, mistake.label, entry.hint, outputs, sorted(erratic), entry.slip
+            )
+        )
     return sorted(known, key=lambda each: len(each.erratic))
 
 
-def _attempt(function: Callable[..., Any], case: Case) -> list[Any]:
-    try:
-        return answers(function, case)
-    except Exception:
-        return []
+def _add_landmarks(assignment: Assignment, cases: list[Case]) -> None:
+    solution = variants.solution(assignment)
+    with contextlib.closing(Setup(assignment, None, confine.available()).sandbox()) as sandbox:
+        methods = [
+            (
+                loaded(assignment, f"{solution}\n{each}").names,
+                runner_for(assignment, sandbox, solution_program(assignment, each)),
+            )
+            for each in ["", *variants.methods(assignment).values()]
+        ]
+        for function in dict.fromkeys(case.function for case in cases):
+            add_landmarks([case for case in cases if case.function == function], methods)
 
 
 def _helper_calls(assignment: Assignment, cases: list[Case]) -> list[HelperCall]:

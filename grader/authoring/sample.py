@@ -11,6 +11,7 @@ from pathlib import Path
 
 from grader.authoring import variants
 from grader.core.course import Assignment
+from grader.grading import listed
 from grader.practice.workbook import cell
 
 NOTEBOOK_SHARE, FLAWLESS_SHARE = 0.4, 0.35
@@ -55,7 +56,7 @@ def sample_class(assignment: Assignment, count: int, seed: int = 0) -> Iterator[
     ]
     stubs = _pieces(assignment.starter, graded)[1]
     wrong: dict[str, list[str]] = {name: [] for name in graded}
-    for mistake in variants.mistakes(assignment):
+    for mistake in listed.mistakes(assignment):
         wrong[mistake.function].append(_pieces(mistake.text, graded)[1][mistake.function])
     for number in range(1, count + 1):
         student = f"s{number:0{max(3, len(str(count)))}}"

@@ -88,6 +88,13 @@ class Kernel:
                 next(self._steps)
         return self._outcomes.get(name)
 
+    def repeat(self, name: str) -> Outcome | None:
+        """Run a test once more, on the notebook as it stands now."""
+        if name not in self._outcomes:
+            return self.outcome(name)
+        with warnings.catch_warnings(record=True, action="default"):
+            return self._test(self._outline.test(name))
+
     def _link_written_files(self) -> None:
         """Tests have a current folder of their own. What the notebook writes is in the worker's."""
         for name in self._outline.written:

@@ -16,7 +16,9 @@ from typing import Any, cast
 import pytest
 
 from grader.checks.kernel import SOLUTIONS_PERMITS, Kernel, Outcome, Stops
+from grader.checks.modules import state_of
 from grader.core.outline import Outline, read_outline
+from grader.source.notebook import block
 from grader.worker.runner import Runner
 
 # For each submission that is being graded: the run of its cells, and what hit a limit.
@@ -69,16 +71,21 @@ def hidden_tests_follow(runner: Runner, public: Path, staff: Path | None) -> Ite
 
 
 class Notebook:
-    def __init__(self, runner: Runner, folder: Path, record: Callable[[str, float], None]):
-        self._runner, self._folder, self._record = runner, folder, record
+    def __init__(self, submission: Any, folder: Path, record: Callable[[str, float], None]):
+        self._runner: Runner = submission.runner
+        self._folder, self._record = folder, record
+        self._used = state_of(submission.module).used
+        self._judge = Kernel.repeat if submission.is_repeated else Kernel.outcome
 
     def run(self, *tests: str, worth: float | None = None) -> None:
         """Pass if all of these tests do. With `worth`, a test's last value may be its score."""
         __tracebackhide__ = True
+        outline = cast(Outline, read_outline(self._folder))
         for name in tests:
+            self._used.update(block(outline.test(name).code).words)
             outcome = self._settled(name)
             while outcome is None:
-                outcome = self._kernel().outcome(name)
+                outcome = self._judge(self._kernel(), name)
             if outcome.error:
                 raise _with_line(outcome.error, f"<test {name}>")
             if worth is not None and outcome.credit is not None and outcome.credit < worth:
@@ -112,4 +119,4 @@ def _with_line(error: BaseException, filename: str) -> BaseException:
 
 @pytest.fixture
 def notebook(submission: Any, request: pytest.FixtureRequest, record_property: Any) -> Notebook:
-    return Notebook(submission.runner, request.path.parent, record_property)
+    return Notebook(submission, request.path.parent, record_property)

@@ -53,6 +53,8 @@ class Submission:
 
     module: StudentModule
     runner: Runner
+    # Whether a test may be run again, and then has to be judged afresh.
+    is_repeated: bool = False
 
 
 class Discard(io.TextIOBase):
@@ -156,6 +158,21 @@ class PytestFiles:
                 finally:
                     runner.on_start = None
 
+    @contextlib.contextmanager
+    def repeatable(
+        self, runner: Runner, paths: list[Path], tests: Mapping[str, RecordedTest]
+    ) -> Iterator[Callable[[str], Outcome]]:
+        """Collect the tests once. Each can then be run any number of times, on the caller's clock."""
+        with self._surroundings(runner), self._collected(runner, paths, tests, {}) as (items, run):
+            by_key = dict(items)
+            self._plugin.current.is_repeated = True
+
+            def again(key: str) -> Outcome:
+                # Tearing down only as far as its parent keeps the wider fixtures.
+                return run(key, by_key[key], by_key[key].parent)
+
+            yield again
+
     def _run_until_stopped(
         self,
         runner: Runner,
@@ -163,32 +180,47 @@ class PytestFiles:
         tests: Mapping[str, RecordedTest] | None,
         done: dict[str, Outcome],
     ) -> bool:
+        with self._collected(runner, paths, tests, done) as (items, run):
+            for (key, item), (_, following) in zip(items, [*items[1:], ("", None)]):
+                clock = self._clock(runner, tests[key].function if tests else key, item)
+                stops, allowed = len(clock.stops), clock.budget.seconds
+                with runner.timed(clock):
+                    outcome = done[key] = run(key, item, following)
+                outcome.time_share, outcome.seconds = clock.share, clock.share * allowed
+                if len(clock.stops) > stops:
+                    outcome.status, outcome.error = "failed", clock.stops[-1]
+                    return following is not None
+            return False
+
+    @contextlib.contextmanager
+    def _collected(
+        self,
+        runner: Runner,
+        paths: list[Path],
+        tests: Mapping[str, RecordedTest] | None,
+        done: dict[str, Outcome],
+    ) -> Iterator[tuple[list[tuple[str, pytest.Item]], Callable[[str, pytest.Item, Any], Outcome]]]:
+        """The tests that are not done, and a function that runs one, given what follows it."""
         module = StudentModule(self._assignment, runner)
         self._plugin.current = Submission(module, runner)
         everything = frozenset(each for test in (tests or {}).values() for each in test.permits)
         watch = Watch(self._assignment, module, Permits(everything if tests else None))
         watch.attach(runner)
         session, conftests = config.new_session(self._config), list[object]()
+
+        def run(key: str, item: pytest.Item, following: Any) -> Outcome:
+            outcome = self._plugin.outcome = Outcome(key, item)
+            watch.begin(outcome, tests[key] if tests else None)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            watch.end(shared)
+            runner.raise_fault()
+            return outcome
+
         with self.files.importable(module):
             try:
                 items = self._collect(session, paths, tests, done, conftests)
                 shared = set(watch.permits.used)
-                for (key, item), (_, following) in zip(items, [*items[1:], ("", None)]):
-                    test = tests[key] if tests else None
-                    clock = self._clock(runner, test.function if test else key, item)
-                    stops = len(clock.stops)
-                    outcome = done[key] = self._plugin.outcome = Outcome(key, item)
-                    watch.begin(outcome, test)
-                    allowed = clock.budget.seconds
-                    with runner.timed(clock):
-                        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-                    watch.end(shared)
-                    runner.raise_fault()
-                    outcome.time_share, outcome.seconds = clock.share, clock.share * allowed
-                    if len(clock.stops) > stops:
-                        outcome.status, outcome.error = "failed", clock.stops[-1]
-                        return following is not None
-                return False
+                yield items, run
             finally:
                 self._plugin.outcome = Outcome("")
                 with contextlib.suppress(Exception):

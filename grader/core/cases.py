@@ -55,6 +55,8 @@ class Case(msgspec.Struct, eq=False, dict=True):
     signless: tuple[str, ...] = ()
     loose: tuple[str, ...] = ()
     hidden: bool = False
+    # For a public case: what correct methods compute on the way. See `repair/landmarks.py`.
+    landmarks: bytes = b""
 
     @property
     def name(self) -> str:
@@ -88,6 +90,8 @@ class KnownMistake(msgspec.Struct):
     answers: list[list[Any]]
     # Groups on which its answers are rounding noise.
     erratic: list[str] = []
+    # False where it does another task, which keeps no share of the points.
+    is_slip: bool = True
 
 
 class HelperCall(msgspec.Struct):

@@ -58,6 +58,9 @@ class Outline(msgspec.Struct, omit_defaults=True):
     # Whether the stored outputs show numbers as NumPy 1 did.
     numpy_1: bool = False
 
+    def test(self, name: str) -> CellTest:
+        return next(test for cell in self.cells for test in cell.tests if test.name == name)
+
 
 def read_outline(folder: Path) -> Outline | None:
     path = folder / OUTLINE

@@ -53,18 +53,40 @@ class FunctionResult(Struct, omit_defaults=True):
     max_score: float
     status: Verdict
     diagnosis: str | None
-    # Labels of the causes in `diagnosis`, equal for every student who made the same mistake.
+    # One label for each mistake in `diagnosis`, equal for every student who made the same mistake.
     causes: list[str] = []
+    # The sentence of each of those causes.
+    sentences: list[str] = []
     # The student's own wrong helpers that this function calls.
     follows: list[str] = []
     failures: list[Failure] = []
     # Line numbers in the listing, from 1: the definition, and the line that raised or is invalid.
     span: tuple[int, int] | None = None
     line: int | None = None
+    # The lines to mark: one or two for each mistake, or else the line that raised or is invalid.
+    lines: list[int] = []
+    # Where no mistake was proved: the smallest public input that it gets wrong, and the answer.
+    example: str | None = None
+    # For staff only: the edits that make it pass, as a diff.
+    repair: str | None = None
+    # The share of its points that it kept for having few slips, where that raised its score.
+    kept: float | None = None
     # What it printed on public cases, cut short.
     printed: str = ""
     # Set on a wrong function with no diagnosis; equal where two give the same answers.
     behaviour: str | None = None
+
+    @property
+    def marked(self) -> list[int]:
+        """Results that were stored before there were `lines` have only `line`."""
+        return self.lines or ([self.line] if self.line else [])
+
+    @property
+    def credit(self) -> str:
+        """Why it has more points than its checks earn."""
+        if self.kept == 0.5:
+            return msg("With only one slip, it keeps half its points.")
+        return msg("With only two slips, it keeps a quarter of its points.") if self.kept else ""
 
 
 class Override(Struct, omit_defaults=True):

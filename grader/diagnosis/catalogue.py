@@ -24,6 +24,7 @@ class Suspect:
     """A known mistake, lined up with the public cases of its function."""
 
     def __init__(self, mistake: KnownMistake, cases: list[Case]):
+        self.label, self.is_slip = mistake.label, mistake.is_slip
         self.cause = Cause(mistake.label.replace("_", " "), mistake.hint)
         self.erratic = [case for case in cases if case.group in mistake.erratic]
         self._answers = {
@@ -31,9 +32,12 @@ class Suspect:
             for case, answers in zip(cases, mistake.answers)
             if case not in self.erratic
         }
-        if self.erratic and all(
-            answers and not is_wrong(answers[0], case) for case, answers in self._answers.items()
-        ):
+        self.is_whole = getattr(cases[0].answers[0], "dtype", None) == "int64"
+        # It is known only by the inputs on which it fails.
+        self.is_guess = bool(self.erratic) and not any(
+            answers and is_wrong(answers[0], case) for case, answers in self._answers.items()
+        )
+        if self.is_guess:
             doubt = "That is the likely cause, judging only by which inputs fail."
             self.cause = Cause(self.cause.label, f"{mistake.hint} {doubt}")
 
@@ -90,3 +94,11 @@ def known(suspects: list[Suspect], wrong: set[str], outcomes: Outcomes) -> list[
             named.append(suspect)
             left -= keys
     return named
+
+
+def explaining(suspects: list[Suspect], outcomes: Outcomes) -> list[Suspect]:
+    """Known mistakes that together give just these outcomes. Empty if anything is left over."""
+    answers = {case: got for case, got in outcomes.items() if not isinstance(got, Exception)}
+    wrong = {key for case, got in answers.items() for key in wrong_keys(got, case)}
+    named = known([each for each in suspects if not each.is_guess], wrong, outcomes)
+    return [] if wrong.difference(*(each.keys for each in named)) else named

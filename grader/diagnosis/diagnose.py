@@ -1,122 +1,104 @@
-"""From a function's answers on the public cases to the causes of what is wrong with them."""
+"""The order of diagnoses: of all that is known about a wrong function, what its author is told."""
 
-import numpy as np
+from dataclasses import dataclass, field
 
-from grader.core.compare import parts
-from grader.diagnosis import catalogue, form, structure
+from grader.core.messages import msg
+from grader.diagnosis import answers, form
 from grader.diagnosis.catalogue import Outcomes, Suspect
-from grader.diagnosis.finding import MIN_EVIDENCE, Cause
+from grader.diagnosis.finding import Cause
+from grader.repair.slips import OF_VARIABLES, SLIPS
+
+IGNORES_RNG = Cause(
+    "ignores rng",
+    "It never uses the `rng` that it is given. All randomness has to come from there.",
+)
+ONLY_PUBLIC = Cause(
+    "fits the public cases only",
+    "It is right on the public cases, but does not compute its answer on other inputs.",
+)
+FIRST_WRONG = Cause("", msg("The first wrong value was traced to its line."), is_symptom=True)
 
 
-def diagnose(
-    outcomes: Outcomes, suspects: list[Suspect], told: list[Cause], crash: list[Cause]
-) -> list[Cause]:
-    """The most telling evidence first. `told` is what the checks name, `crash` what was raised."""
-    answers = {case: got for case, got in outcomes.items() if not isinstance(got, Exception)}
-    wrong = _wrong_keys(answers)
-    named = catalogue.known(suspects, wrong, outcomes) or _known_on_part(answers, suspects)
-    if named:
-        left = wrong.difference(*(suspect.keys for suspect in named))
-        exact = [suspect.cause for suspect in named] + _relations(left, answers, suspects)
-    elif cause := form.wrong_container(answers) or form.placeholder(answers):
-        return [cause, *crash]
+@dataclass
+class Evidence:
+    # A limit that it hit, what it raised, and a signature that is not the one asked for.
+    stop: Cause | None = None
+    crash: Cause | None = None
+    signature: Cause | None = None
+    # Global variables that it reads, and an argument that it changes.
+    outside: list[Cause] = field(default_factory=list)
+    change: Cause | None = None
+    # Mistakes that a repair has proved, or else the lines where its values first go wrong.
+    proved: list[Cause] = field(default_factory=list)
+    first_wrong: tuple[int, ...] = ()
+    # Its outcomes on the public cases, if it fails some and no wrong helper is behind them.
+    outcomes: Outcomes = field(default_factory=dict)
+    suspects: list[Suspect] = field(default_factory=list)
+    # What a check's own `rule_out` said.
+    told: list[Cause] = field(default_factory=list)
+    ignores_rng: bool = False
+    is_placeholder: bool = False
+
+
+def diagnose(evidence: Evidence) -> list[Cause]:
+    """What really happened comes first. Beside a cause, it is a symptom."""
+    event = evidence.stop or evidence.crash
+    if evidence.signature and not evidence.stop:
+        found, event = [evidence.signature], None
+    elif evidence.proved:
+        found = _from_repair(evidence)
     else:
-        exact = (
-            _in_one_branch(answers, suspects)
-            or told
-            or _relations(wrong, answers, suspects)
-            or _beside_one_group(answers, suspects)
+        found = evidence.outside + ([] if evidence.stop else _from_answers(evidence))
+    if evidence.change and all(each.label != evidence.change.label for each in found):
+        found = [*found, evidence.change]
+    is_explained = any(each.is_exact for each in found)
+    if event:
+        found = [event._replace(is_symptom=is_explained), *found]
+    if evidence.first_wrong and not any(each.lines for each in found):
+        last = found.pop() if len(found) == 1 and found[0].is_exact else FIRST_WRONG
+        found.append(last._replace(lines=evidence.first_wrong))
+    return found
+
+
+def _from_repair(evidence: Evidence) -> list[Cause]:
+    """A slip's sentence fits any subject, so a more particular one is preferred."""
+    proved, told = list(evidence.proved), evidence.told
+    for at, each in enumerate(proved):
+        if evidence.outside and each.label in {slip.label for slip in OF_VARIABLES}:
+            proved[at] = evidence.outside[0]._replace(is_exact=True, lines=each.lines)
+    if not told or not any(each.label in SLIPS for each in proved):
+        return proved
+    if len(proved) == 1:
+        return [told[0]._replace(is_exact=True, lines=proved[0].lines)]
+    return [told[0]._replace(is_symptom=True), *proved]
+
+
+def _from_answers(evidence: Evidence) -> list[Cause]:
+    """The most telling evidence first. Each finding holds on every case that it speaks of."""
+    outcomes, suspects, crash = evidence.outcomes, evidence.suspects, evidence.crash
+    if not outcomes:
+        return [] if crash else [ONLY_PUBLIC] if evidence.is_placeholder else evidence.told
+    if evidence.ignores_rng and not crash:
+        return [IGNORES_RNG]
+    given = {case: got for case, got in outcomes.items() if not isinstance(got, Exception)}
+    firm = [each for each in suspects if not each.is_guess]
+    exact = answers.known(outcomes, given, firm)
+    if not exact and (cause := form.wrong_container(given) or form.placeholder(given)):
+        return [cause]
+    # Where it fails says why only if it fails there as a singular matrix would make it.
+    may_guess = crash is None or crash.label == "raises LinAlgError"
+    exact = (
+        exact
+        or answers.in_one_branch(given, firm)
+        or evidence.told
+        or answers.known(
+            outcomes, given, [each for each in suspects if each.is_guess and may_guess]
         )
+        or answers.relations(given, firm)
+        or answers.beside_one_group(given, firm)
+    )
     if exact:
-        return [cause._replace(is_exact=True) for cause in dict.fromkeys(exact)] + crash
-    symptoms = [cause for key in sorted(wrong) if (cause := form.symptom(key, answers))]
-    return (crash or symptoms[:1]) + _scope(outcomes)
-
-
-def _wrong_keys(answers: Outcomes) -> set[str]:
-    return {key for case, got in answers.items() for key in catalogue.wrong_keys(got, case)}
-
-
-def _is_whole(key: str, answers: Outcomes) -> bool:
-    """Counts and indices agree by chance too often for anything but a match on every case."""
-    want = next(iter(answers)).answers[0]
-    value = parts(want).get(key)
-    return not isinstance(value, np.ndarray) or value.dtype.kind == "i"
-
-
-def _known_on_part(part: Outcomes, suspects: list[Suspect]) -> list[Suspect]:
-    """Known mistakes that fit these cases, where a second mistake spoils the others."""
-    if len(part) < MIN_EVIDENCE:
-        return []
-    wrong = {key for key in _wrong_keys(part) if not _is_whole(key, part)}
-    return catalogue.known([each for each in suspects if not each.erratic], wrong, part)
-
-
-def _beside_one_group(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
-    for group in list(dict.fromkeys(case.group for case in answers))[1:]:
-        rest = {case: got for case, got in answers.items() if case.group != group}
-        if named := _known_on_part(rest, suspects):
-            return [suspect.cause for suspect in named]
-    return []
-
-
-def _in_one_branch(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
-    """Right on some inputs, and on all the others just what one known mistake gives."""
-    failing = {case: got for case, got in answers.items() if catalogue.is_wrong(got, case)}
-    wrong = _wrong_keys(failing)
-    if not 1 < len(failing) < len(answers) or any(_is_whole(key, failing) for key in wrong):
-        return []
-    fitting = {
-        suspect.cause
-        for suspect in suspects
-        if not suspect.erratic
-        and all(suspect.matches(key, failing) for key in wrong | suspect.keys)
-    }
-    if len(fitting) != 1:
-        return []
-    return [Cause(label, f"{text} This happens on some inputs only.") for label, text, _ in fitting]
-
-
-def _relations(keys: set[str], answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
-    """For each key, an exact relation to the right answers, or else to a known mistake's."""
-    causes: list[Cause] = []
-    left = set() if form.wrong_container(answers) else set(keys)
-    while left:
-        key = min(left)
-        right = list(catalogue.pairs(key, answers, {case: case.answers for case in answers}))
-        if cause := form.wrong_entry(key, answers) or _about(key, structure.relation(right)):
-            causes.append(cause)
-        elif not _is_whole(key, answers):
-            for suspect in suspects:
-                if key in suspect.keys and (more := _on_top_of(suspect, answers)):
-                    causes += [suspect.cause, *more]
-                    left -= suspect.keys
-                    break
-        left.discard(key)
-    return causes
-
-
-def _on_top_of(suspect: Suspect, answers: Outcomes) -> list[Cause]:
-    """The second of two mistakes, if the first is this one."""
-    causes = []
-    for key in sorted(suspect.keys):
-        if not suspect.matches(key, answers):
-            cause = _about(key, structure.relation(suspect.pairs(key, answers), strict=True))
-            if cause is None:
-                return []
-            text = cause.text.replace("The result", "the result")
-            causes.append(Cause(cause.label, f"Apart from that, {text}"))
-    return causes
-
-
-def _about(key: str, found: Cause | None) -> Cause | None:
-    return found and Cause(f"{key} {found.label}".strip(), f"{form.subject(key)} {found.text}.")
-
-
-def _scope(outcomes: Outcomes) -> list[Cause]:
-    """The one special kind of input on which it fails, if there is just one."""
-    failing = {case.group: case for case, got in outcomes.items() if catalogue.is_wrong(got, case)}
-    if len(failing) != 1 or next(iter(outcomes)).group in failing:
-        return []
-    (case,) = failing.values()
-    return [Cause(f"fails when {case.about}", f"It goes wrong only when {case.about}.")]
+        return [cause._replace(is_exact=True) for cause in dict.fromkeys(exact)]
+    symptoms = [] if crash else answers.symptoms(given)[:1]
+    scope = [each._replace(is_symptom=bool(crash or symptoms)) for each in answers.scope(outcomes)]
+    return symptoms + scope

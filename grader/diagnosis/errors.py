@@ -76,8 +76,8 @@ def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
         last = Raised(
             raised.kind, raised.text, name=raised.name if raised.kind != "NameError" else None
         )
-        label, text, _ = explain(last, runner, veiled=False)
-        cause = Cause(label, f"{start} {text}")
+        cause = explain(last, runner, veiled=False)
+        cause = cause._replace(text=f"{start} {cause.text}")
     return cause
 
 
@@ -92,3 +92,11 @@ def wrong_signature(
         signature = ", ".join(map("".join, zip(asked, defaults[-len(asked) :])))
         return Cause("wrong signature", f"Its signature has to be `{function}({signature})`.")
     return None
+
+
+def changed(arguments: set[str]) -> Cause | None:
+    """An argument whose name is not known is ""."""
+    names = " and ".join(f"`{name}`" for name in sorted(arguments) if name)
+    which = f"its argument {names}" if names else "an argument"
+    text = f"It changes {which} in place. Work on a copy."
+    return Cause("changes an argument", text) if arguments else None

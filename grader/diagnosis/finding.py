@@ -16,6 +16,9 @@ class Cause(NamedTuple):
     text: str
     # Whether it says exactly how the answers differ, and is no mere symptom.
     is_exact: bool = False
+    # The lines to mark, and whether it is told without being listed as a mistake of its own.
+    lines: tuple[int, ...] = ()
+    is_symptom: bool = False
 
 
 @dataclass(frozen=True)

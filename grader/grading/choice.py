@@ -43,32 +43,36 @@ def grade_answer(
                     advice=advice,
                 )
             )
-    _name_outside_causes(program, functions, grade)
+    _blame_later_changes(program, functions, grade)
     return name, program, functions
 
 
-def _name_outside_causes(
+def _blame_later_changes(
     program: Program, functions: Functions, grade: Callable[[Program], Functions]
 ) -> None:
     """A later change is blamed only if the function does better without it. The score stays."""
     suspects = {
-        name: found.outside
+        name: [each for each in found.outside if each.is_changed]
         for name, found in program.functions.items()
         if name in functions and functions[name].status == "wrong"
     }
-    changes = (each for found in suspects.values() for each in found if each.is_changed)
-    unchanged = functions
-    if lines := {line for each in changes for line in each.lines}:
-        steps = [step for step in program.steps if step.line not in lines]
-        unchanged = grade(replace(program, steps=steps, notes=[]))
+    if not (
+        lines := {line for found in suspects.values() for each in found for line in each.lines}
+    ):
+        return
+    steps = [step for step in program.steps if step.line not in lines]
+    unchanged = grade(replace(program, steps=steps, notes=[]))
     for name, found in suspects.items():
-        result = functions[name]
-        for each in reversed(found):
-            if not each.is_changed or unchanged[name].score > result.score:
-                cause = outside_cause(each, program.listing)
-                result.diagnosis = join(" ", [cause.text, result.diagnosis])
-                result.causes.insert(0, cause.label)
-                result.behaviour = None
+        result, rest = functions[name], unchanged[name]
+        if found and (rest.score > result.score or rest.status == "correct"):
+            # What is left without those lines are the function's own mistakes.
+            own = rest if rest.status == "wrong" else FunctionResult(0, 0, "correct", None)
+            blamed = [outside_cause(each, program.listing) for each in found]
+            result.diagnosis = join(" ", [*(each.text for each in blamed), own.diagnosis])
+            result.causes = [blamed[0].label, *own.causes]
+            result.sentences = [blamed[0].text, *own.sentences]
+            result.lines = sorted({*own.lines, *(each.lines[-1] for each in found)})
+            result.behaviour = None
 
 
 def _total(functions: Functions) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from grader.core.errors import CheckError
 from grader.diagnosis.catalogue import Suspect, is_wrong
 from grader.diagnosis.finding import Cause
 from grader.diagnosis.form import placeholder
+from grader.repair.probe import Probe
 from grader.worker.channel import Stopped
 from grader.worker.clock import Clock
 from grader.worker.runner import Runner
@@ -53,6 +55,11 @@ class Paper:
     def max_score(self) -> float:
         return round(float(sum(self.points.values())), 4)
 
+    @cached_property
+    def probes(self) -> list[Probe]:
+        """The public cases as the search tries them: the most telling and the smallest first."""
+        return sorted(map(Probe, self.public), key=lambda each: each.effort)
+
 
 @dataclass
 class Failed:
@@ -62,6 +69,26 @@ class Failed:
     hidden: bool
     case: Case | None
     error: BaseException
+
+
+@dataclass
+class Proof:
+    """What the search for a repair has shown of a wrong function."""
+
+    causes: list[Cause] = field(default_factory=list)
+    # The functions whose repairs it needs too, which pay for those.
+    follows: list[str] = field(default_factory=list)
+    # The share of its points that it keeps at least.
+    kept: float = 0.0
+    diff: str | None = None
+    # Whether its own code does the task but for slips, so that others may lean on its repair.
+    is_attempt: bool = False
+    # Where there is no repair: the lines at which its values first go wrong.
+    first_wrong: tuple[int, ...] = ()
+
+    @property
+    def is_repair(self) -> bool:
+        return bool(self.causes or self.follows)
 
 
 class Exam:
@@ -75,6 +102,9 @@ class Exam:
         self.scores: dict[str, float] = {}
         self.placeholder: Cause | None = None
         self.printed = ""
+        # The keys of the public pytest tests that it fails.
+        self.failed_tests: set[str] = set()
+        self.proof = Proof()
         # The largest share of its time limit that it used on the public checks.
         self.time_share = 0.0
 
@@ -102,9 +132,10 @@ class Exam:
                 with self.runner.timed(Clock(test.seconds * (HIDDEN_TIME if hidden else 1))):
                     self._run(test, trial := self._new_trial(), cases)
                 self.trial.take_over(trial)
-        if len(self.failed) > failures and not self.trial.stop:
+        if self.failed and not self.trial.stop:
             outcomes = {case: self.trial.outcome(case) for case in cases}
-            self.placeholder = self.placeholder or placeholder(outcomes)
+            if len(self.failed) > failures:
+                self.placeholder = self.placeholder or placeholder(outcomes)
         self.runner.raise_fault()
         if not hidden:
             self.time_share = clock.share
@@ -154,20 +185,26 @@ class Exam:
             raise CheckError(test.name) from error
         elif not isinstance(error, StudentError):
             error = Mismatch(explanation(error))
+        if not test.hidden:
+            self.failed_tests.add(test.key)
         for check in test.protects(self.paper.points):
             self.failed.setdefault(check, Failed(test.sentence, test.hidden, None, error))
             if test.guards:
                 self.scores.pop(check, None)
 
     @property
-    def changed(self) -> set[str]:
-        """The arguments that it changes but may not. One whose name is not known is ""."""
+    def may_change(self) -> bool:
         allowed = self.paper.assignment.settings.may_change
-        may = allowed if isinstance(allowed, bool) else self.paper.function in allowed
-        return set() if may else self.trial.changed
+        return allowed if isinstance(allowed, bool) else self.paper.function in allowed
 
     @property
-    def score(self) -> float:
+    def changed(self) -> set[str]:
+        """The arguments that it changes but may not. One whose name is not known is ""."""
+        return set() if self.may_change else self.trial.changed
+
+    @property
+    def earned(self) -> float:
+        """By its checks alone."""
         if self.placeholder:
             return 0.0
         earned = sum(
@@ -177,13 +214,25 @@ class Exam:
         return round(earned * (KEPT_IF_IT_CHANGES_ARGUMENTS if self.changed else 1.0), 4)
 
     @property
+    def score(self) -> float:
+        is_kept = self.paper.assignment.settings.partial_credit
+        return max(self.earned, round(self.proof.kept * self.paper.max_score * is_kept, 4))
+
+    @property
+    def fails_in_public(self) -> bool:
+        return bool(self.changed) or any(not each.hidden for each in self.failed.values())
+
+    @property
     def is_right(self) -> bool:
-        return self.score == self.paper.max_score and not self.failed
+        return self.earned == self.paper.max_score and not self.failed
 
     @property
     def public_outcomes(self) -> dict[Case, Any]:
+        return self.outcomes_on(self.paper.public)
+
+    def outcomes_on(self, cases: list[Case]) -> dict[Case, Any]:
         outcomes = self.trial.outcomes
-        return {case: outcomes[case] for case in self.paper.public if case in outcomes}
+        return {case: outcomes[case] for case in cases if case in outcomes}
 
     @property
     def computes(self) -> bool:

@@ -16,8 +16,10 @@ from grader.core.record import Graded, Listing, Result, Submission
 from grader.grading.choice import Functions, grade_answer
 from grader.grading.exam import Exam, sit
 from grader.grading.helpers import Lender
+from grader.grading.listed import Rehearsals
 from grader.grading.papers import draw_hidden_cases, set_papers
 from grader.grading.reference import sources
+from grader.grading.repairs import Repairs
 from grader.grading.rules import enforce
 from grader.grading.setup import Setup
 from grader.grading.solution import runner_for
@@ -47,6 +49,7 @@ class Grader:
             )
         self.papers, self.checks = set_papers(assignment, recording, is_staff, self.sandbox)
         self._lender = Lender(assignment, recording, is_staff, self.sandbox)
+        self._rehearsals = Rehearsals(assignment) if is_staff else None
         self.max_score = round(sum(paper.max_score for paper in self.papers.values()), 4)
         if setup.seed is not None:
             self.reseed(setup.seed)
@@ -112,12 +115,17 @@ class Grader:
         wanted = wanted.union(
             *(program.functions[name].uses for name in wanted & program.functions.keys())
         )
+        # A function that shares a private helper with one of these may be the one to pay for it.
+        private = wanted - self.papers.keys()
+        wanted |= {name for name, each in program.functions.items() if each.uses & private}
         with contextlib.closing(runner_for(assignment, self.sandbox, program)) as runner:
             papers = {name: each for name, each in self.papers.items() if name in wanted - untried}
             exams = {name: Exam(paper, runner) for name, paper in papers.items()}
             staff = None if self.setup.seed is None else assignment.staff
             with hidden_tests_follow(runner, assignment.public, staff):
                 sit(exams.values())
+        if any(exam.fails_in_public for exam in exams.values()):
+            Repairs(exams, self._rehearsals).settle()
         if self.setup.seed is None:
             program.notes += filter(None, map(time_note, exams.values()))
         results = self._lender.judge(exams, names)

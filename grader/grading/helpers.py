@@ -18,7 +18,7 @@ from grader.diagnosis.finding import Cause
 from grader.grading.exam import Exam, sit
 from grader.grading.lending import Source, Sources
 from grader.grading.solution import definitions, size_of
-from grader.grading.verdict import causes, failures, verdict
+from grader.grading.verdict import causes, failures, span_of, verdict
 from grader.worker.sandbox import Sandbox
 
 Exams = dict[str, Exam]
@@ -53,17 +53,19 @@ class Lender:
             self._resits.clear()
 
     def _judge(self, exam: Exam, exams: Exams) -> FunctionResult:
+        if exam.proof.follows and not exam.proof.causes:
+            return _following(exam, exam.proof.follows)
+        if exam.proof.causes and not exam.proof.follows:
+            return verdict(exam, causes(exam))
         if (resit := self._resit(exam, exams)) is None:
             return verdict(exam, causes(exam))
         again = resit.exam
         helpers = [each for each in self._assignment.settings.functions if each in resit.called]
         spoken = " and ".join(f"`{each}`" for each in helpers)
         if again.is_right:
-            result = verdict(again, [])
-            result.status, result.printed = "follows", exam.printed
-            result.diagnosis = (
-                f"It keeps its points: its wrong answers only follow from your {spoken}."
-            )
+            return _following(exam, helpers)
+        if exam.proof.causes:
+            result = verdict(exam, causes(exam, blame_values=False))
         elif resit.is_whole:
             result = verdict(exam, causes(again))
         else:
@@ -76,8 +78,9 @@ class Lender:
             # Where some helper calls went unanswered, the second exam's words would claim too much.
             first_time = {} if resit.is_whole else {each.check: each for each in result.failures}
             result.failures = [first_time.get(each.check, each) for each in failures(again)]
-            result.score = again.score
-        result.follows = helpers
+            result.score, result.kept = again.score, None
+        result.example = None
+        result.follows = list(dict.fromkeys([*helpers, *exam.proof.follows]))
         return result
 
     def _resit(self, exam: Exam, exams: Exams) -> Resit | None:
@@ -136,7 +139,7 @@ class Lender:
         # A helper may go wrong only because of what its own helper returns.
         again = self._resit(exam, exams)
         best = again.exam if again and again.exam.computes else exam
-        if not best.computes:
+        if not best.computes and not exam.proof.is_attempt:
             return False
         if best.score >= ATTEMPT_SHARE * exam.paper.max_score:
             return True
@@ -170,6 +173,17 @@ class Lender:
             sit([resit.exam], [True])
         resit.is_whole &= not resit.exam.trial.stop
         return resit
+
+
+def _following(exam: Exam, helpers: list[str]) -> FunctionResult:
+    """For a function that has no fault of its own."""
+    spoken = " and ".join(f"`{each}`" for each in helpers)
+    text = f"It keeps its points: its wrong answers only follow from your {spoken}."
+    span = span_of(exam)
+    points = exam.paper.max_score
+    return FunctionResult(
+        points, points, "follows", text, follows=helpers, span=span, printed=exam.printed
+    )
 
 
 def _is_twin(private: str, exam: Exam) -> bool:

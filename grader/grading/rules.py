@@ -20,7 +20,9 @@ def enforce(program: Program, assignment: Assignment, results: dict[str, Functio
             result.diagnosis = join(" ", [text, result.diagnosis]) if result.causes else text
             result.causes.insert(0, "breaks a rule")
             result.status, result.score, result.behaviour = "wrong", 0.0, None
-            result.line = found[0].line
+            result.sentences.insert(0, "It breaks a rule of the assignment.")
+            result.line, result.kept = found[0].line, None
+            result.lines = sorted({*result.lines, *(each.line for each in found[:MAX_NAMED])})
 
 
 def sentence(program: Program, breach: Breach) -> str:

@@ -8,10 +8,13 @@ import numpy as np
 from grader.checks.asserts import Mismatch
 from grader.checks.trial import UNFORESEEN, StudentError
 from grader.core.compare import part, parts, size
-from grader.core.record import Failure, FunctionResult
+from grader.core.messages import join, msg
+from grader.core.record import Failure, FunctionResult, Listing
 from grader.diagnosis import errors
-from grader.diagnosis.diagnose import diagnose
+from grader.diagnosis.diagnose import Evidence, diagnose
+from grader.diagnosis.example import smallest_failure
 from grader.diagnosis.finding import Cause
+from grader.diagnosis.outside import outside_cause
 from grader.grading.exam import Exam, Failed, Paper
 from grader.source.program import Program
 from grader.worker.channel import Stopped
@@ -20,20 +23,13 @@ NEAR_THE_LIMIT = 0.5
 CHANGED = Failure(
     "arguments", "It leaves its arguments unchanged.", "This costs a quarter of its score."
 )
-NO_DRAWS = Cause(
-    "ignores rng",
-    "It never uses the `rng` that it is given. All randomness has to come from there.",
-)
-ONLY_PUBLIC = Cause(
-    "fits the public cases only",
-    "It is right on the public cases, but does not compute its answer on other inputs.",
-)
 
 
 def unanswered(paper: Paper, program: Program) -> FunctionResult:
     result = FunctionResult(0.0, paper.max_score, "not attempted", None)
     if invalid := program.invalid.get(paper.function):
         result.status, result.span, result.line = "syntax error", invalid.span, invalid.line
+        result.lines = [invalid.line]
         result.diagnosis = (
             f"Syntax error at {program.listing.place(invalid.line)}: {invalid.reason}."
         )
@@ -41,7 +37,8 @@ def unanswered(paper: Paper, program: Program) -> FunctionResult:
         result.span = stub.span
     else:
         result.status, result.diagnosis = "missing", program.why_missing(paper.function)
-    result.causes = [result.status] if result.diagnosis else []
+    if result.diagnosis:
+        result.causes, result.sentences = [result.status], [result.diagnosis]
     return result
 
 
@@ -56,18 +53,34 @@ def time_note(exam: Exam) -> str | None:
 
 
 def verdict(exam: Exam, causes: list[Cause]) -> FunctionResult:
+    listing, proof = exam.runner.program.listing, exam.proof
+    labels = {cause.label: cause.text for cause in causes if not cause.is_symptom}
+    marked = {line for cause in causes for line in cause.lines} or {_line(exam) or 0}
     return FunctionResult(
         exam.score,
         exam.paper.max_score,
         "correct" if exam.is_right else "wrong",
-        " ".join(cause.text for cause in causes) or None,
-        causes=[cause.label for cause in causes],
+        join(" ", (_told(cause, listing) for cause in causes)) or None,
+        causes=list(labels),
+        sentences=list(labels.values()),
+        follows=proof.follows,
         failures=failures(exam),
-        span=_span(exam),
+        span=span_of(exam),
         line=_line(exam),
+        lines=sorted(filter(None, marked)),
+        example=None
+        if proof.is_repair or exam.veiled
+        else smallest_failure(exam.public_outcomes if exam.failed else {}),
+        repair=proof.diff,
+        kept=proof.kept if exam.score > exam.earned else None,
         printed=exam.printed,
-        behaviour=None if exam.is_right or causes else _behaviour(exam),
+        behaviour=None if exam.is_right or labels else _behaviour(exam),
     )
+
+
+def _told(cause: Cause, listing: Listing) -> str:
+    places = join(" and ", map(listing.place, sorted(cause.lines)))
+    return join(" ", [cause.text, places and msg("Look at {places}.", places=places)])
 
 
 def failures(exam: Exam) -> list[Failure]:
@@ -85,37 +98,33 @@ def failures(exam: Exam) -> list[Failure]:
 
 def causes(exam: Exam, blame_values: bool = True) -> list[Cause]:
     """Without `blame_values`, a wrong helper may be behind the numbers, so they are not read."""
-    found = _why_it_fails(exam, blame_values) if exam.failed else []
-    if exam.changed:
-        names = " and ".join(f"`{name}`" for name in sorted(exam.changed) if name)
-        which = f"its argument {names}" if names else "an argument"
-        text = f"It changes {which} in place. Work on a copy."
-        found.append(Cause("changes an argument", text))
-    return found
-
-
-def _why_it_fails(exam: Exam, blame_values: bool) -> list[Cause]:
+    paper, program, proof = exam.paper, exam.runner.program, exam.proof
+    evidence = Evidence(change=errors.changed(exam.changed), proved=proof.causes)
+    if not exam.failed:
+        return diagnose(evidence)
+    if found := program.functions.get(paper.function):
+        read = (each for each in found.outside if not each.is_changed)
+        evidence.outside = [outside_cause(each, program.listing) for each in read]
     if stop := exam.trial.stop:
-        return [Cause(stop.label, str(stop))]
-    paper, crash, rejected = exam.paper, [], False
+        evidence.stop = Cause(stop.label, str(stop))
+    rejected = False
     if first := _first_crash(exam):
         raised = first[1].raised
-        crash = [errors.explain(raised, exam.runner, exam.veiled or first[0].hidden)]
-        rejected = raised.kind == "TypeError" and raised.line is None
-    is_function = paper.function in paper.assignment.parameters and _span(exam)
-    rejected &= bool(first and first[0].case)
-    if is_function and (
-        cause := errors.wrong_signature(paper.function, exam.runner, paper.assignment, rejected)
-    ):
-        return [cause]
-    if not blame_values:
-        start, end = _span(exam) or (0, 0)
-        return crash if start <= (_line(exam) or start) <= end else []
-    if all(each.hidden or not each.case for each in exam.failed.values()):
-        return crash or ([ONLY_PUBLIC] if exam.placeholder else _told_by_checks(exam))
-    if exam.trial.draws is False and not crash:
-        return [NO_DRAWS]
-    return diagnose(exam.public_outcomes, paper.suspects, _told_by_checks(exam), crash)
+        start, end = span_of(exam) or (0, 0)
+        if blame_values or start <= (_line(exam) or start) <= end:
+            evidence.crash = errors.explain(raised, exam.runner, exam.veiled or first[0].hidden)
+        rejected = raised.kind == "TypeError" and raised.line is None and bool(first[0].case)
+    if paper.function in paper.assignment.parameters and span_of(exam):
+        evidence.signature = errors.wrong_signature(
+            paper.function, exam.runner, paper.assignment, rejected
+        )
+    if blame_values:
+        evidence.told, evidence.is_placeholder = _told_by_checks(exam), bool(exam.placeholder)
+        evidence.suspects, evidence.first_wrong = paper.suspects, proof.first_wrong
+        evidence.ignores_rng = exam.trial.draws is False
+        if any(each.case and not each.hidden for each in exam.failed.values()):
+            evidence.outcomes = exam.public_outcomes
+    return diagnose(evidence)
 
 
 def _told_by_checks(exam: Exam) -> list[Cause]:
@@ -130,7 +139,7 @@ def _first_crash(exam: Exam) -> tuple[Failed, StudentError] | None:
     )
 
 
-def _span(exam: Exam) -> tuple[int, int] | None:
+def span_of(exam: Exam) -> tuple[int, int] | None:
     """None for a part that is no name in the code."""
     found = exam.runner.program.functions.get(exam.paper.function)
     return found.span if found else None

@@ -68,6 +68,9 @@ def groups(results: Results) -> list[Group]:
 def _sentence(label: str, own: list[FunctionResult]) -> str:
     """What most of them were told. Where each was told something else, the label says more."""
     fewest = min(len(each.causes) for each in own)
+    sentences = {dict(zip(each.causes, each.sentences)).get(label) for each in own}
+    if len(sentences) == 1 and (sentence := sentences.pop()):
+        return sentence
     told = Counter(each.diagnosis for each in own if len(each.causes) == fewest)
     text, count = told.most_common(1)[0]
     is_common = 2 * count > told.total() and all(

@@ -83,7 +83,7 @@ def line_marks(functions: Mapping[str, FunctionResult]) -> dict[int, str]:
     for function in functions.values():
         if function.span and function.score < function.max_score:
             marks |= dict.fromkeys(range(function.span[0], function.span[1] + 1), "marked")
-    return marks | {function.line: "fault" for function in functions.values() if function.line}
+    return marks | {line: "fault" for function in functions.values() for line in function.marked}
 
 
 def class_report(results: Results, is_compared: bool = False) -> str:

@@ -34,8 +34,11 @@ def details(assignment: str, name: str, result: FunctionResult, listing: Listing
     """The cause, then what failed and how to look into it."""
     if result.diagnosis:
         yield click.style(_wrap(result.diagnosis, 4), bold=True)
-    if result.line:
-        yield f"    > {printable(listing.lines[result.line - 1].strip()[:200])}"
+    for line in result.marked:
+        text = printable(listing.lines[line - 1].strip()[:200])
+        yield f"    {listing.place(line)} > {click.style(text, fg='red')}"
+    if result.kept:
+        yield _wrap(result.credit, 4)
     for failure in result.failures[:SHOWN_FAILURES]:
         yield _wrap(f"Failed: {failure.sentence}", 4)
         if failure.observed not in (result.diagnosis or ""):
@@ -43,6 +46,9 @@ def details(assignment: str, name: str, result: FunctionResult, listing: Listing
             yield from (_wrap(line, 12) for line in lines if line.strip())
     if len(result.failures) > SHOWN_FAILURES:
         yield f"    ... and {len(result.failures) - SHOWN_FAILURES} more."
+    if result.example:
+        yield "    The smallest input that it gets wrong:"
+        yield textwrap.indent(printable(result.example), " " * 8)
     if case := next((each.case for each in result.failures if each.case), None):
         call = f'{name}(*grader.inputs("{assignment}", "{name}", "{case}"))'
         yield click.style(f"    Try it: import grader; {call}", dim=True)

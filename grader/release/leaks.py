@@ -19,6 +19,7 @@ from grader.core.course import Assignment, Course
 from grader.core.errors import UserError
 from grader.core.origin import read_origin
 from grader.core.outline import OUTLINE, RELEASED, read_outline
+from grader.grading import listed
 from grader.release.files import Files
 
 # The fewest words that count: of a whole body, a part of a solution, a part of other staff code.
@@ -146,7 +147,7 @@ def _readings(data: bytes) -> Iterator[str]:
 
 def _is_only_functions(assignment: Assignment, text: str) -> bool:
     """Whether students write whole functions, and no class, variable or marked region."""
-    are_functions = set(assignment.settings.functions) <= variants.definitions(text).keys()
+    are_functions = set(assignment.settings.functions) <= listed.definitions(text).keys()
     return are_functions and "BEGIN SOLUTION" not in text and not read_origin(assignment)
 
 
@@ -159,7 +160,7 @@ def _secrets(course: Course) -> Iterator[Secret]:
         length = {"solution.py": PART, "cases.py": len(text)}.get(path.name, LONG_PART)
         assignment = known.get(path.parent.name) if path.name == "solution.py" else None
         try:
-            functions = variants.definitions(text)
+            functions = listed.definitions(text)
             if assignment and not _is_only_functions(assignment, text):
                 pieces = (re.sub(r"#.*", "", code) for code, _ in withheld(assignment))
                 yield from ((origin, code, length) for code in pieces)
@@ -179,5 +180,5 @@ def _secrets(course: Course) -> Iterator[Secret]:
             text = each.private("mistakes.toml").read_text("utf-8")
             yield from ((origin, edit, PART) for edit in re.findall(r"(?m)^edit\b.*", text))
             yield origin, text, len(text)
-            for mistake in variants.mistakes(each):
+            for mistake in listed.mistakes(each):
                 yield origin, variants.code_of(mistake.text, mistake.function) or "", LONG_PART

@@ -5,12 +5,14 @@ As in a kernel, every cell runs, and one that raises or is not valid Python stop
 
 import ast
 import builtins
+import collections
+import copy
 import functools
 import re
 import textwrap
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import CodeType
 
 from grader.core.course import SHOWS, Assignment
@@ -81,6 +83,39 @@ class NotebookProgram(Program):
     @property
     def blocks(self) -> list[Block]:
         return [each for each in self.order if isinstance(each, Block)]
+
+    @functools.cached_property
+    def statements(self) -> list[ast.stmt]:
+        """Those that define a name which nothing else sets, so that its meaning is the same throughout."""
+        found = [
+            (name, node, cell.before)
+            for cell in self.blocks
+            for node in cell.body
+            for name in _set_by(node)
+        ]
+        counts = collections.Counter(name for name, _, _ in found)
+        return [
+            ast.increment_lineno(copy.deepcopy(node), before)
+            for name, node, before in found
+            if counts[name] == 1 and before is not None
+            if isinstance(node, DEFINITIONS) or (name in self.functions and len(_set_by(node)) == 1)
+        ]
+
+    def followed_by(self, texts: dict[int, str]) -> "NotebookProgram":
+        """With more code after the cells that hold these lines."""
+        order, left = list[Block | int](), dict(texts)
+        for each in reversed(self.order):
+            if isinstance(each, Block) and each.before is not None:
+                order += [block(left.pop(n)) for n in sorted(left, reverse=True) if n > each.before]
+            order.append(each)
+        return replace(self, order=order[::-1])
+
+
+def _set_by(node: ast.stmt) -> list[str]:
+    if isinstance(node, DEFINITIONS):
+        return [node.name]
+    names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
+    return [each.id for each in names if isinstance(each.ctx, ast.Store)]
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -70,6 +70,12 @@ class Program:
     # The student's other files that it imports, by module name.
     modules: list[str] = field(default_factory=list)
 
+    @functools.cached_property
+    def statements(self) -> list[ast.stmt]:
+        """The student's own top-level statements that run, in the file with the answers."""
+        own = (step for step in self.steps if step.line and step.code.co_name == "<module>")
+        return [step.node for step in own if step.node]
+
     def attempted(self) -> list[str]:
         return [name for name, found in self.functions.items() if not found.is_stub]
 

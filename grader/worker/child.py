@@ -21,7 +21,8 @@ from grader.worker import standins
 from grader.worker.config import WorkerConfig
 from grader.worker.intercept import intercept
 from grader.worker.interpreter import Interpreter, describe
-from grader.worker.protocol import HEADER, Batch, Reply, Request, Run, frame
+from grader.worker.protocol import HEADER, Batch, Call, Reply, Request, Run, frame
+from grader.worker.variants import Variants
 
 # In characters: for a test, which may compare it, and for feedback alone.
 MAX_PRINTED, MAX_SHOWN = 1_000_000, 1000
@@ -65,6 +66,7 @@ class Child:
     def __init__(self, config: WorkerConfig):
         kinds.read_ahead()
         self._interpreter = Interpreter(config.imports)
+        self._variants = Variants(self._interpreter.names)
         self._filename = ""
         self._stdout, self._stderr = Printed(), Printed()
         self._warned = 0
@@ -123,8 +125,10 @@ class Child:
             self._filename = code.co_filename
             self._interpreter.run(code)
             return Reply()
-        if not isinstance(request, Turn):
+        if isinstance(request, Call):
             return self._interpreter.call(request.function, request.args, request.max_bytes)
+        if not isinstance(request, Turn):
+            return Reply(reports=self._variants.handle(request))
         Printed.limit, self._warned = MAX_PRINTED, 0
         with warnings.catch_warnings(action="always"):
             warnings.showwarning = self._pass_on_warning

@@ -31,6 +31,34 @@ def call_on_copies(
     return reply
 
 
+class Arguments:
+    """Fresh copies for many calls. Arrays and numbers, which most arguments are, skip the codec."""
+
+    def __init__(self, packed: list[bytes]):
+        self._own = [(values.decode(each), each) for each in packed]
+
+    def fresh(self) -> list[Any]:
+        return [
+            own.copy("K") if _is_numbers(own) else values.decode(packed)
+            for own, packed in self._own
+        ]
+
+    def differ(self, args: list[Any]) -> bool:
+        for value, (own, packed) in zip(args, self._own):
+            if _is_numbers(own):
+                if value.tobytes() != own.tobytes():
+                    return True
+            elif not isinstance(own, int | float | np.random.Generator) and not _is_still(
+                value, packed
+            ):
+                return True
+        return False
+
+
+def _is_numbers(value: Any) -> bool:
+    return type(value) is np.ndarray and not value.dtype.hasobject
+
+
 def copy_of(value: Any, max_bytes: int = MAX_BYTES) -> bytes:
     """An object is copied as the data that it holds, or else only described."""
     try:

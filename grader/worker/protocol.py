@@ -4,6 +4,7 @@ import msgspec
 
 from grader.boundary.peer import Turn
 from grader.boundary.table import MAX_BYTES
+from grader.core.digest import Digest
 
 HEADER = 4
 
@@ -28,7 +29,47 @@ class Call(msgspec.Struct, tag=True, array_like=True):
     max_bytes: int = MAX_BYTES
 
 
-Request = Batch | Run | Call | Turn
+class Install(msgspec.Struct, tag=True, array_like=True):
+    """Variants, as marshalled code. The definitions only lend their bodies, and are never run."""
+
+    definitions: bytes
+    assignments: bytes
+
+
+class Try(msgspec.Struct, tag=True, array_like=True):
+    """Call a function once for each variant and each list of arguments."""
+
+    function: str
+    variants: list[int]
+    calls: list[list[bytes]]
+    max_steps: int
+    # To be installed first, which saves a message.
+    code: Install | None = None
+
+
+class Select(msgspec.Struct, tag=True, array_like=True):
+    """Report on the variant in use, and then use this one. None brings back the student's code."""
+
+    variant: int | None
+    max_steps: int = 0
+
+
+class Report(msgspec.Struct, array_like=True, gc=False):
+    """One run of a variant. The student's code could have written any of it."""
+
+    steps: int
+    # The last value that each line gave to a variable.
+    held: list[Digest]
+    # By line: the first value of each expression, and of each variable that was set.
+    seen: dict[int, dict[int | str, Digest]]
+    evaluations: int
+    # None if it raised, or ran out of steps.
+    result: Digest | None = None
+    changed_arguments: bool = False
+    last_line: int = -1
+
+
+Request = Batch | Run | Call | Turn | Install | Try | Select
 
 
 class Raised(msgspec.Struct, array_like=True):
@@ -55,6 +96,7 @@ class Reply(msgspec.Struct, array_like=True):
     stderr: str = ""
     # Why the worker cannot go on: a value was past a limit.
     broken: str | None = None
+    reports: list[Report] = []
 
 
 def frame(message: object) -> bytearray:

@@ -1,0 +1,122 @@
+"""What a function's answers on the public cases say by themselves about its mistakes."""
+
+import numpy as np
+
+from grader.core.compare import parts
+from grader.diagnosis import catalogue, form, structure
+from grader.diagnosis.catalogue import Outcomes, Suspect
+from grader.diagnosis.finding import MIN_EVIDENCE, Cause
+
+
+def known(outcomes: Outcomes, answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
+    """Known mistakes, and exact relations for the entries that those leave."""
+    wrong = _wrong_keys(answers)
+    named = catalogue.known(suspects, wrong, outcomes) or _known_on_part(answers, suspects)
+    if not named:
+        return []
+    left = wrong.difference(*(suspect.keys for suspect in named))
+    return [suspect.cause for suspect in named] + _relations(left, answers, suspects)
+
+
+def relations(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
+    return _relations(_wrong_keys(answers), answers, suspects)
+
+
+def symptoms(answers: Outcomes) -> list[Cause]:
+    return [cause for key in sorted(_wrong_keys(answers)) if (cause := form.symptom(key, answers))]
+
+
+def _wrong_keys(answers: Outcomes) -> set[str]:
+    return {key for case, got in answers.items() for key in catalogue.wrong_keys(got, case)}
+
+
+def _is_whole(key: str, answers: Outcomes) -> bool:
+    """Counts and indices agree by chance too often for anything but a match on every case."""
+    want = next(iter(answers)).answers[0]
+    value = parts(want).get(key)
+    return not isinstance(value, np.ndarray) or value.dtype.kind == "i"
+
+
+def _known_on_part(part: Outcomes, suspects: list[Suspect]) -> list[Suspect]:
+    """Known mistakes that fit these cases, where a second mistake spoils the others."""
+    if len(part) < MIN_EVIDENCE:
+        return []
+    wrong = {key for key in _wrong_keys(part) if not _is_whole(key, part)}
+    return catalogue.known([each for each in suspects if not each.erratic], wrong, part)
+
+
+def beside_one_group(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
+    for group in list(dict.fromkeys(case.group for case in answers))[1:]:
+        rest = {case: got for case, got in answers.items() if case.group != group}
+        if named := _known_on_part(rest, suspects):
+            return [suspect.cause for suspect in named]
+    return []
+
+
+def in_one_branch(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
+    """Right on some inputs, and on all the others just what one known mistake gives."""
+    failing = {case: got for case, got in answers.items() if catalogue.is_wrong(got, case)}
+    wrong = _wrong_keys(failing)
+    if not 1 < len(failing) < len(answers) or any(_is_whole(key, failing) for key in wrong):
+        return []
+    fitting = {
+        suspect.cause
+        for suspect in suspects
+        if not suspect.erratic
+        and all(suspect.matches(key, failing) for key in wrong | suspect.keys)
+    }
+    if len(fitting) != 1:
+        return []
+    return [
+        each._replace(text=f"{each.text} This happens on some inputs only.") for each in fitting
+    ]
+
+
+def _relations(keys: set[str], answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
+    """For each key, an exact relation to the right answers, or else to a known mistake's."""
+    causes: list[Cause] = []
+    told: set[str] = set()
+    left = set() if form.wrong_container(answers) else set(keys)
+    while left:
+        key = min(left)
+        right = list(catalogue.pairs(key, answers, {case: case.answers for case in answers}))
+        if cause := form.wrong_entry(key, answers):
+            causes.append(cause)
+        elif found := structure.relation(right):
+            # The same relation in several entries is one mistake.
+            causes.append(_about(key, found)._replace(is_symptom=found.label in told))
+            told.add(found.label)
+        elif not _is_whole(key, answers):
+            for suspect in suspects:
+                if key in suspect.keys and (more := _on_top_of(suspect, answers)):
+                    causes += [suspect.cause, *more]
+                    left -= suspect.keys
+                    break
+        left.discard(key)
+    return causes
+
+
+def _on_top_of(suspect: Suspect, answers: Outcomes) -> list[Cause]:
+    """The second of two mistakes, if the first is this one."""
+    causes = []
+    for key in sorted(suspect.keys):
+        if not suspect.matches(key, answers):
+            if not (found := structure.relation(suspect.pairs(key, answers), strict=True)):
+                return []
+            cause = _about(key, found)
+            text = cause.text.replace("The result", "the result")
+            causes.append(Cause(cause.label, f"Apart from that, {text}"))
+    return causes
+
+
+def _about(key: str, found: Cause) -> Cause:
+    return Cause(f"{key} {found.label}".strip(), f"{form.subject(key)} {found.text}.")
+
+
+def scope(outcomes: Outcomes) -> list[Cause]:
+    """The one special kind of input on which it fails, if there is just one."""
+    failing = {case.group: case for case, got in outcomes.items() if catalogue.is_wrong(got, case)}
+    if len(failing) != 1 or next(iter(outcomes)).group in failing:
+        return []
+    (case,) = failing.values()
+    return [Cause(f"fails when {case.about}", f"It goes wrong only when {case.about}.")]

@@ -1,0 +1,67 @@
+"""What a repair or a known mistake is called, and what share of its points a function keeps."""
+
+from collections.abc import Callable
+
+from grader.core.messages import msg
+from grader.diagnosis import errors
+from grader.diagnosis.catalogue import Suspect
+from grader.diagnosis.finding import Cause
+from grader.grading.exam import Exam, Proof
+from grader.repair.mistakes import MAX_LINES, Mistake, Repair
+from grader.repair.slips import Slip
+
+# The share of its points that a function keeps at least, by the number of its slips.
+KEPT = {0: 1.0, 1: 0.5, 2: 0.25}
+
+
+def of_repair(
+    exam: Exam, repair: Repair, known: list[Suspect], alone: Callable[[Mistake], list[Suspect]]
+) -> Proof:
+    """A known mistake has the more telling sentence, where the answers are just its own.
+
+    `known` explains the function's answers, and `alone` those with only one mistake left in.
+    """
+    mistakes = repair.mistakes
+    # A slip can make a count come out always alike, just as doing no work does.
+    known = [each for each in known if each.is_slip or not each.is_whole or repair.additions]
+    if len(known) == 1 and not exam.changed:
+        marked = [each.lines[0] for each in mistakes] + mistakes[0].lines
+        named = [(known, list(dict.fromkeys(marked))[:MAX_LINES])]
+    else:
+        named = [
+            ([k for k in alone(each) if k.is_slip or not k.is_whole], each.lines)
+            for each in mistakes
+        ]
+    causes = []
+    for (suspects, lines), mistake in zip(named, mistakes):
+        if len(suspects) == 1:
+            cause = suspects[0].cause
+        elif mistake.slip is Slip.NOT_COPIED and (change := errors.changed(exam.changed)):
+            cause = change
+        else:
+            cause = Cause(mistake.slip.label, msg(mistake.slip.value))
+        causes.append(cause._replace(is_exact=True, lines=tuple(lines)))
+    every = [*known, *(each for suspects, _ in named for each in suspects)]
+    is_attempt = repair.is_attempt and all(each.is_slip for each in every)
+    is_attempt &= not (exam.placeholder and repair.additions)
+    kept = KEPT.get(len(causes), 0) if is_attempt else 0
+    return Proof(causes, kept=kept, diff=repair.diff, is_attempt=is_attempt)
+
+
+def of_follower(exam: Exam, owners: dict[str, Exam]) -> Proof:
+    """For a function that passes once others are repaired.
+
+    Where it loses its points all the same, it is shown the mistakes that cost it those.
+    """
+    settings = exam.paper.assignment.settings
+    if settings.partial_credit and set(settings.functions) >= owners.keys():
+        return Proof(follows=list(owners), kept=KEPT[0])
+    proofs = [each.proof for each in owners.values()]
+    causes = [cause for each in proofs for cause in each.causes]
+    return Proof(causes, kept=min(each.kept for each in proofs), diff=proofs[0].diff)
+
+
+def kept_for(known: list[Suspect], exam: Exam) -> float:
+    """For known mistakes that no repair has proved."""
+    is_slip = not exam.placeholder and all(each.is_slip for each in known)
+    return KEPT.get(len(known) + bool(exam.changed), 0) if is_slip else 0

@@ -1,0 +1,144 @@
+"""Every small edit of some code, each with the slip that it would repair."""
+
+import ast
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from grader.core.digest import Digest
+from grader.repair.edits import calls, indexing, missing, operators, statements, variables
+from grader.repair.edits.site import Changes, Site
+from grader.repair.lines import Lines, block_end, enclosing, parsed, tidy
+from grader.repair.slips import Slip
+
+# What a run showed: for each line that ran, the value of each expression by its place in
+# `Parsed.nodes`, and of each variable that the line set by its name.
+Seen = dict[int, dict[int | str, Digest]]
+
+BY_NODE: dict[type, Callable[[Any, Site], Changes]] = {
+    ast.BinOp: operators.binary,
+    ast.UnaryOp: operators.unary,
+    ast.Compare: operators.comparison,
+    ast.BoolOp: operators.logic,
+    ast.IfExp: operators.choice,
+    ast.Constant: operators.constant,
+    ast.Call: calls.call,
+    ast.Subscript: indexing.subscript,
+    ast.Attribute: indexing.attribute,
+    ast.Tuple: indexing.listed,
+    ast.List: indexing.listed,
+}
+
+
+class Edit(NamedTuple):
+    cost: float
+    slip: Slip
+    # The index of the line, and the part of it that `new` replaces. A move gives all lines anew.
+    at: int
+    node: ast.AST | None
+    new: str | Lines
+    is_addition: bool = False
+
+    def text(self, lines: Lines) -> str:
+        assert isinstance(self.new, str)
+        if self.node is None:
+            return self.new
+        return parsed(lines[self.at].text).replaced(self.node, f"({self.new})")
+
+    def applied(self, lines: Lines) -> Lines:
+        if not isinstance(self.new, str):
+            return self.new
+        changed = lines[self.at]._replace(text=tidy(self.text(lines)))
+        return (*lines[: self.at], changed, *lines[self.at + 1 :])
+
+
+def sites(lines: Lines, seen: Seen | None, words: Sequence[str] = ()) -> Iterator[tuple[int, Site]]:
+    """The lines that ran. Without `seen`, all lines, with nothing known of their values."""
+    texts = [parsed(line.text) for line in lines if line.text]
+    strings = (n.value for each in texts for n in each.nodes if isinstance(n, ast.Constant))
+    known = [*words, *(each for each in strings if isinstance(each, str) and len(each) < 30)]
+    written = "\n".join(line.text for line in lines)
+    scopes: dict[int | None, dict[str, Digest]] = {}
+    reads: dict[int | None, set[str]] = {None: {name for each in texts for name in each.reads}}
+    for at, line in enumerate(lines):
+        outer = list(enclosing(lines, at))
+        functions = [each for each in outer if lines[each].role == "def"]
+        home = functions[0] if functions else None
+        scope = scopes.setdefault(home, {})
+        values = (seen or {}).get(at, {})
+        if line.role == "def":
+            body = lines[at : block_end(lines, at)]
+            reads[at] = {name for each in body if each.text for name in _used(each.text)}
+            scope = scopes[at] = dict(scope)
+        elif line.text and (seen is None or at in seen):
+            code = parsed(line.text)
+            held: dict[ast.AST, Digest] = {
+                node: values[key] for key, node in enumerate(code.nodes) if key in values
+            }
+            local = {n.id: held[n] for n in held if isinstance(n, ast.Name)}
+            names = scope | local
+            unused = {
+                name
+                for name in (*names, *code.writes)
+                if name not in reads[home] and not ("[" in name and name in written)
+                if "." not in name and name != "_"
+            }
+            parameters = tuple(name for each in functions for name in lines[each].binds)
+            in_loop = any(lines[each].role in statements.LOOPS for each in outer)
+            yield at, Site(line, code, held, names, unused, parameters, in_loop, known)
+            scope.update({code.source(n): held[n] for n in held if _is_field(n)})
+        for name in line.binds or (parsed(line.text).writes if line.text else ()):
+            if name != "_" and (value := values.get(name)):
+                scope[name] = value
+                scope.update({f"{name}[{key!r}]": v for key, v in (value.entries or {}).items()})
+
+
+def _used(text: str) -> set[str]:
+    """The variables that a line reads for more than their size, or to fill them in."""
+    code = parsed(text)
+    names = (n for n in code.nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load))
+    return {
+        node.id
+        for node in names
+        if not isinstance(getattr(code.parents[node], "ctx", None), ast.Store)
+    }
+
+
+def _is_field(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self"
+
+
+def changes(lines: Lines, at: int, site: Site) -> Iterator[Edit]:
+    """Edits of what is written on a line."""
+    for node in site.code.nodes:
+        if rule := BY_NODE.get(type(node)):
+            own = site.bare(node)
+            is_repeated = len(own) > 5 and site.line.text.count(own) > 1
+            for cost, slip, text in rule(node, site):
+                yield Edit(cost, slip, at, node, text)
+                if is_repeated:
+                    yield Edit(cost + 0.5, slip, at, None, site.line.text.replace(own, f"({text})"))
+        if site.values and isinstance(getattr(node, "ctx", None), ast.Load | None):
+            for cost, slip, text in variables.replaced(node, site):
+                yield Edit(cost, slip, at, node, text)
+    if site.line.role == "statement" and len(site.code.statements) == 1:
+        is_last = at + 1 == len(lines) or lines[at + 1].depth < site.line.depth
+        home = next((each for each in enclosing(lines, at) if lines[each].role == "def"), None)
+        ends_function = home is not None and block_end(lines, home) == at + 1
+        whole = statements.statement(
+            site.code.statements[0], site, is_last and home is not None, ends_function
+        )
+    else:
+        whole = statements.condition(site)
+    if site.in_loop and site.line.role == "statement":
+        whole = itertools.chain(whole, statements.updated(lines, at))
+    yield from (Edit(cost, slip, at, None, text) for cost, slip, text in whole)
+    yield from (Edit(cost, slip, at, None, new) for cost, slip, new in statements.moved(lines, at))
+
+
+def additions(at: int, site: Site) -> Iterator[Edit]:
+    """Edits that supply what a line lacks."""
+    for node in site.values:
+        assert isinstance(node, ast.expr)
+        for cost, slip, text in missing.wrapped(node, site):
+            yield Edit(cost, slip, at, node, text, True)

@@ -1,0 +1,141 @@
+"""Edits of whole statements, and of where they stand."""
+
+import ast
+from collections.abc import Iterator
+
+from grader.repair.edits.operators import MEANT, SYMBOLS, operand
+from grader.repair.edits.site import Changes, Site, called
+from grader.repair.lines import Line, Lines, block_end, enclosing, parsed
+from grader.repair.slips import Slip
+
+LOOPS = ("for", "while")
+
+
+def statement(node: ast.stmt, s: Site, is_last: bool, ends_function: bool) -> Changes:
+    """`is_last` says that it ends its block."""
+    text = s.bare(node)
+    match node:
+        case ast.Assign([ast.Name() | ast.Subscript() | ast.Attribute() as target], value):
+            name = s.bare(target)
+            if s.in_loop:
+                yield 2, Slip.OVERWRITTEN, f"{name} = {name} + {s(value)}"
+                yield from (
+                    (3.5, Slip.OVERWRITTEN, f"{name} = {name} {op} {s(value)}") for op in "-*"
+                )
+            elif isinstance(target, ast.Subscript):
+                yield 3, Slip.OVERWRITTEN, f"{name} += {s(value)}"
+            if name in s.variables or not isinstance(target, ast.Name):
+                yield (
+                    3.4,
+                    Slip.RESET_IN_LOOP if s.in_loop and not s.code.reads else Slip.EXTRA_STEP,
+                    "pass",
+                )
+            if name in s.unused:
+                for other in sorted(s.code.reads & s.variables.keys()):
+                    yield 4, Slip.RESULT_DROPPED, f"{name} = {other} = {s(value)}"
+        case ast.AugAssign(target, op, value):
+            name, symbol = s.bare(target), SYMBOLS[type(op)]
+            for cost, slip, other in MEANT.get(symbol, ()):
+                yield cost, slip, f"{name} {other}= {s(value)}"
+            yield 3, Slip.ACCUMULATED, f"{name} = {s(value)}"
+            yield 3.4, Slip.EXTRA_STEP, "pass"
+            if isinstance(target, ast.Name):
+                yield 2.6, Slip.NOT_COPIED, f"{name} = {name} {symbol} {s(value)}"
+        case ast.Expr(value):
+            if is_last:
+                shown = (
+                    value.args[-1]
+                    if isinstance(value, ast.Call) and called(value) == "print" and value.args
+                    else value
+                )
+                yield 2.5, Slip.RESULT_DROPPED, f"return {s.bare(shown)}"
+            kept = operand(value) if isinstance(value, ast.Call) else getattr(value, "left", None)
+            if isinstance(kept, ast.Name) and s.value(value).kind != "none":
+                yield 2, Slip.RESULT_DROPPED, f"{kept.id} = {s(value)}"
+            if called(value) != "print":
+                yield 3.4, Slip.EXTRA_STEP, "pass"
+        case ast.Break():
+            yield 2.5, Slip.LOOP_EXIT, "pass"
+            yield 3, Slip.LOOP_EXIT, "continue"
+        case ast.Continue():
+            yield from ((3, Slip.LOOP_EXIT, other) for other in ("pass", "break"))
+        case ast.Raise() | ast.Assert():
+            yield 4, Slip.WRONG_CONDITION, "pass"
+    if is_last and isinstance(node, ast.Assign | ast.AugAssign | ast.Expr):
+        if s.in_loop:
+            yield 3.5, Slip.LOOP_EXIT, f"{text}; break"
+        elif s.code.writes and ends_function:
+            yield 2.5, Slip.RESULT_DROPPED, f"{text}; return {s.code.writes[0]}"
+
+
+def updated(lines: Lines, at: int) -> Changes:
+    """Under `if a > b:` in a loop, `b` is most often meant to become `a`."""
+    header = lines[at - 1]
+    if header.role == "if" and header.depth < lines[at].depth:
+        code = parsed(header.text)
+        match code.nodes[:1]:
+            case [ast.Compare(left, [ast.Lt() | ast.Gt() | ast.LtE() | ast.GtE()], [right])]:
+                for best, new in ((left, right), (right, left)):
+                    if isinstance(best, ast.Name):
+                        yield (
+                            2.5,
+                            Slip.NOT_UPDATED,
+                            f"{best.id} = {code.source(new)}; {lines[at].text}",
+                        )
+
+
+def condition(s: Site) -> Changes:
+    if s.line.role == "if":
+        yield from ((6.5, Slip.WRONG_CONDITION, always) for always in ("False", "True"))
+
+
+def moved(lines: Lines, at: int) -> Iterator[tuple[float, Slip, Lines]]:
+    """The code with this statement in another place."""
+    line, end = lines[at], block_end(lines, at)
+    header = next(enclosing(lines, at), None)
+    if header is None or line.role != "statement":
+        return
+    outer, before, after = lines[header], lines[:at], lines[at + 1 :]
+    is_alone = header == at - 1 and block_end(lines, header) == end
+    code = parsed(line.text)
+    has_else = after and after[0].depth == outer.depth and after[0].head.startswith("el")
+    is_last = block_end(lines, header) == end and not has_else
+    if outer.role in (*LOOPS, "if") and is_last and not is_alone:
+        yield 2.5, Slip.INDENTATION, (*before, _at(line, outer.depth), *after)
+    if lines[at - 1].depth > line.depth and not isinstance(code.statements[0], ast.Return):
+        yield 3, Slip.INDENTATION, (*before, _at(line, line.depth + 1), *after)
+    if not code.writes:
+        return
+    if outer.role in LOOPS and not is_alone and not code.reads & {*outer.binds, *code.writes}:
+        moved_out = (*lines[:header], _at(line, outer.depth), *lines[header:at], *after)
+        yield 2.5, Slip.RESET_IN_LOOP, moved_out
+    for loop in range(at + 1, block_end(lines, header)):
+        if lines[loop].role in LOOPS and _needs_afresh(lines, at, loop):
+            inside = _at(line, lines[loop].depth + 1)
+            yield 2.8, Slip.NOT_RESET, (*lines[: loop + 1], inside, *lines[loop + 1 :])
+    if after and after[0].role == "statement" and after[0].depth == line.depth:
+        later = parsed(after[0].text)
+        is_update = (
+            code.reads & {*later.writes}
+            or (isinstance(code.statements[0], ast.AugAssign) or code.reads & {*code.writes})
+            and later.reads & {*code.writes}
+        )
+        if is_update and not isinstance(later.statements[0], ast.Return):
+            yield 4, Slip.STATEMENT_ORDER, (*before, after[0], line, *after[1:])
+
+
+def _at(line: Line, depth: int) -> Line:
+    return line._replace(depth=depth)
+
+
+def _needs_afresh(lines: Lines, at: int, loop: int) -> bool:
+    """Whether the loop changes the line's variable or one that it reads, or the line draws."""
+    code = parsed(lines[at].text)
+    body = [parsed(each.text) for each in lines[loop + 1 : block_end(lines, loop)] if each.text]
+    changed = {name for each in body for name in each.writes}
+    used = {name for each in body for name in each.reads} | changed
+    is_collected = any(
+        f"{name}.append(" in each.raw.decode() for each in body for name in code.writes
+    )
+    is_fresh = is_collected or "rng" in code.reads or changed & {*code.writes, *code.reads}
+    return bool(is_fresh and used & {*code.writes})

@@ -1,0 +1,240 @@
+"""Code as a list of lines with one statement each, which is the form that edits work on."""
+
+import ast
+import copy
+import functools
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+Role = Literal["statement", "if", "while", "for", "def", "class", "fixed"]
+ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
+EDITABLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Return, ast.Raise, ast.Break,
+            ast.Continue, ast.Assert, ast.Delete)  # fmt: skip
+# These are never a value of the student's, so there is nothing to observe or edit in them.
+MODULES = {"np", "numpy", "math"}
+
+
+class Line(NamedTuple):
+    """`text` is what edits may change: a whole statement, or the expression in a header."""
+
+    depth: int
+    role: Role
+    head: str
+    text: str
+    # The student's own statement, which knows its place in the file.
+    origin: ast.AST
+    # The variables that a `def` or a `for` sets.
+    binds: tuple[str, ...] = ()
+
+    @property
+    def number(self) -> int:
+        return int(getattr(self.origin, "lineno", 0))
+
+    def written(self, text: str | None = None) -> str:
+        colon = ":" if self.role in ("if", "while", "for") else ""
+        return f"{'    ' * self.depth}{self.head}{self.text if text is None else text}{colon}"
+
+
+Lines = tuple[Line, ...]
+
+
+def read(statements: Iterable[ast.stmt]) -> Lines:
+    return tuple(line for each in statements for line in _lines(each, 0))
+
+
+def by_statement(lines: Lines) -> dict[ast.AST, Lines]:
+    """The lines of each top-level statement."""
+    found: dict[ast.AST, Lines] = {}
+    top = lines[0].origin
+    for line in lines:
+        top = top if line.depth else line.origin
+        found[top] = (*found.get(top, ()), line)
+    return found
+
+
+def frozen(lines: Lines) -> Lines:
+    """The same code, closed to edits."""
+    return tuple(
+        Line(each.depth, "fixed", each.written().lstrip(), "", each.origin) for each in lines
+    )
+
+
+def write(lines: Lines) -> str:
+    return "".join(f"{line.written()}\n" for line in lines)
+
+
+def _lines(node: ast.stmt, depth: int, keyword: str = "if") -> Iterator[Line]:
+    def block(head: str, body: list[ast.stmt]) -> Iterator[Line]:
+        if head and body:
+            yield Line(depth, "fixed", head, "", node)
+        code = [each for each in body if not _is_docstring(each)]
+        if body and not code:
+            yield Line(depth + 1, "fixed", "pass", "", node)
+        for each in code:
+            yield from _lines(each, depth + 1)
+
+    match node:
+        case ast.FunctionDef(name, args, body):
+            bare = copy.copy(args)
+            names = tuple(each.arg for each in (*args.posonlyargs, *args.args, *args.kwonlyargs))
+            bare.posonlyargs = [ast.arg(each.arg) for each in args.posonlyargs]
+            bare.args = [ast.arg(each.arg) for each in args.args]
+            for each in node.decorator_list:
+                yield Line(depth, "fixed", f"@{ast.unparse(each)}", "", node)
+            yield Line(depth, "def", f"def {name}({ast.unparse(bare)}):", "", node, names)
+            yield from block("", body)
+        case ast.ClassDef(name, bases):
+            parents = ", ".join(map(ast.unparse, [*bases, *node.keywords]))
+            yield Line(depth, "class", f"class {name}({parents}):", "", node)
+            yield from block("", node.body)
+        case ast.If(test, body, orelse):
+            yield Line(depth, "if", f"{keyword} ", ast.unparse(test), node)
+            yield from block("", body)
+            if len(orelse) == 1 and isinstance(orelse[0], ast.If):
+                yield from _lines(orelse[0], depth, "elif")
+            else:
+                yield from block("else:", orelse)
+        case ast.While(test, body, orelse):
+            yield Line(depth, "while", "while ", ast.unparse(test), node)
+            yield from (*block("", body), *block("else:", orelse))
+        case ast.For(target, source, body, orelse):
+            head = f"for {ast.unparse(target)} in "
+            yield Line(depth, "for", head, ast.unparse(source), node, _stored(target))
+            yield from (*block("", body), *block("else:", orelse))
+        case ast.With(items, body):
+            yield from block(f"with {', '.join(map(ast.unparse, items))}:", body)
+        case ast.Try(body, handlers, orelse, final):
+            yield from block("try:", body)
+            for handler in handlers:
+                caught = f" {ast.unparse(handler.type)}" if handler.type else ""
+                alias = f" as {handler.name}" if handler.name else ""
+                yield from block(f"except{caught}{alias}:", handler.body)
+            yield from (*block("else:", orelse), *block("finally:", final))
+        case ast.Match(subject, cases):
+            yield Line(depth, "fixed", f"match {ast.unparse(subject)}:", "", node)
+            for case in cases:
+                guard = f" if {ast.unparse(case.guard)}" if case.guard else ""
+                yield Line(
+                    depth + 1, "fixed", f"case {ast.unparse(case.pattern)}{guard}:", "", node
+                )
+                yield from (line for each in case.body for line in _lines(each, depth + 2))
+        case ast.AnnAssign(target, _, ast.expr() as value):
+            yield Line(
+                depth, "statement", "", f"{ast.unparse(target)} = {ast.unparse(value)}", node
+            )
+        case _ if isinstance(node, EDITABLE) and not isinstance(node, ast.AnnAssign):
+            yield Line(depth, "statement", "", ast.unparse(node), node)
+        case _:
+            yield from (
+                Line(depth, "fixed", row, "", node) for row in ast.unparse(node).split("\n")
+            )
+
+
+def _is_docstring(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _stored(target: ast.AST) -> tuple[str, ...]:
+    names = (each for each in ast.walk(target) if isinstance(each, ast.Name))
+    return tuple(each.id for each in names if isinstance(each.ctx, ast.Store))
+
+
+class Parsed:
+    """The text of one line, with its expressions in a fixed order: each before its parts."""
+
+    def __init__(self, text: str):
+        self.raw = text.encode()
+        self.statements = ast.parse(text).body
+        self.nodes: list[ast.expr] = []
+        self.parents: dict[ast.AST, ast.AST] = {}
+        for statement in self.statements:
+            self._visit(statement)
+        names = [each for each in self.nodes if isinstance(each, ast.Name)]
+        self.reads = {each.id for each in names if isinstance(each.ctx, ast.Load)}
+        first = self.statements[0]
+        targets = first.targets if isinstance(first, ast.Assign) else []
+        targets = [first.target] if isinstance(first, ast.AugAssign) else targets
+        self.writes = tuple(name for each in targets for name in _stored(each))
+
+    def _visit(self, parent: ast.AST) -> None:
+        for node in ast.iter_child_nodes(parent):
+            if isinstance(node, ast.expr | ast.keyword | ast.comprehension):
+                self.parents[node] = parent
+                is_called = isinstance(parent, ast.Call) and node is parent.func
+                if isinstance(node, ast.expr) and not is_called and _is_value(node):
+                    self.nodes.append(node)
+                if not isinstance(node, ast.JoinedStr):
+                    self._visit(node)
+
+    def source(self, node: ast.AST) -> str:
+        return self.raw[node.col_offset : node.end_col_offset].decode()  # type: ignore[attr-defined]
+
+    def replaced(self, node: ast.AST, text: str) -> str:
+        start, end = node.col_offset, node.end_col_offset  # type: ignore[attr-defined]
+        return f"{self.raw[:start].decode()}{text}{self.raw[end:].decode()}"
+
+
+def _is_value(node: ast.expr) -> bool:
+    """Whether it could stand in brackets by itself, and is no part of a library's name."""
+    if isinstance(node, ast.Tuple):
+        return not any(isinstance(each, ast.Slice) for each in node.elts)
+    while isinstance(node, ast.Attribute):
+        node = node.value
+        if isinstance(node, ast.Name) and node.id in MODULES:
+            return False
+    is_module = isinstance(node, ast.Name) and node.id in MODULES
+    return not is_module and not isinstance(node, ast.Slice | ast.Starred)
+
+
+parsed = functools.lru_cache(2048)(Parsed)
+
+
+def tidy(text: str) -> str:
+    """Without the brackets that an edit added to be safe."""
+    return "; ".join(map(ast.unparse, ast.parse(text).body))
+
+
+def enclosing(lines: Lines, at: int) -> Iterator[int]:
+    """The headers that a line stands under, from the inside out."""
+    depth = lines[at].depth
+    for index in range(at - 1, -1, -1):
+        if lines[index].depth < depth:
+            depth = lines[index].depth
+            yield index
+
+
+def block_end(lines: Lines, at: int) -> int:
+    """The index after the last line that stands under this one."""
+    later = range(at + 1, len(lines))
+    return next((index for index in later if lines[index].depth <= lines[at].depth), len(lines))
+
+
+def reached(
+    statements: Sequence[ast.stmt], names: Iterable[str], barred: Container[str] = ()
+) -> list[ast.stmt]:
+    """The definitions and plain assignments that these names depend on, in the file's order."""
+    binders: dict[str, list[ast.stmt]] = {}
+    for each in statements:
+        if isinstance(each, ast.FunctionDef | ast.ClassDef):
+            binders[each.name] = [each]
+        elif isinstance(each, ASSIGNMENTS):
+            for name in _stored(each):
+                binders.setdefault(name, []).append(each)
+    found: set[ast.stmt] = set()
+    wanted = list(names)
+    while wanted:
+        name = wanted.pop()
+        for each in () if name in barred else binders.pop(name, ()):
+            found.add(each)
+            wanted += [node.id for node in ast.walk(each) if isinstance(node, ast.Name)]
+    return [each for each in statements if each in found]
+
+
+def last_set(lines: Lines, at: int, name: str) -> int | None:
+    """The nearest line above, in the same function, that sets a variable."""
+    start = next((each for each in enclosing(lines, at) if lines[each].role == "def"), -1)
+    above = range(at - 1, start, -1)
+    return next(
+        (each for each in above if lines[each].text and name in parsed(lines[each].text).writes),
+        None,
+    )

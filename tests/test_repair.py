@@ -1,0 +1,287 @@
+"""A wrong function is shown its line and its cause, and keeps points by the size of its mistake."""
+
+import ast
+import json
+import logging
+
+import msgspec
+import numpy as np
+import pytest
+from conftest import ROOT
+from notebooks import answer, filled, save
+from notebooks import graded as graded_cell
+from small import graded, grader_for
+
+from grader.authoring import variants
+from grader.core.course import Course
+from grader.core.digest import digest
+from grader.core.record import Results, Submission
+from grader.grading import listed
+from grader.grading.grader import Grader, Setup
+from grader.importing.importer import import_assignment
+from grader.output.pages import student_page
+from grader.output.terminal import feedback
+from grader.repair import edits, lines
+from grader.repair.slips import Slip
+from grader.worker import confine
+
+DESCENT = """
+import numpy as np
+def gd_least_squares(F, y, theta0, steps):
+    n = len(y)
+    rate = 1 / np.linalg.eigvalsh(F.T @ F / n).max()
+    theta = theta0.copy()
+    for _ in range(steps):
+        grad = F.T @ (F @ theta - y) / n
+        theta = theta - rate * grad
+    return theta
+""".lstrip()
+SHORT = DESCENT.replace("range(steps)", "range(1, steps)")
+
+
+@pytest.fixture(autouse=True)
+def no_search_breaks_down(caplog):
+    caplog.set_level(logging.DEBUG, "grader")
+    yield
+    assert not [each.exc_info for each in caplog.get_records("call") if each.exc_info]
+
+
+@pytest.fixture(scope="module")
+def grade():
+    """`bare` grades with no catalogue, and `seed=None` as a student's machine does."""
+    graders = {}
+
+    def grade(name, text, seed=1, bare=False):
+        if (key := (name, seed, bare)) not in graders:
+            graders[key] = Grader(Setup(Course(ROOT).assignment(name), seed, confine.available()))
+            for paper in graders[key].papers.values() if bare else ():
+                paper.suspects = []
+        found = graded(graders[key], text)
+        assert found.result.problem is None, found.log
+        return found
+
+    yield grade
+    for each in graders.values():
+        each.sandbox.close()
+
+
+def descent(grade, text, **options):
+    return grade("implicit_regularization", text, **options).result.functions["gd_least_squares"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "line", "slip"),
+    [
+        ("range(steps)", "range(1, steps)", 6, Slip.RANGE_OFF_BY_ONE),
+        (".max()", ".min()", 4, Slip.MIN_OR_MAX),
+        ("F @ theta - y", "F @ theta + y", 7, Slip.SIGN),
+        ("F @ theta - y", "F @ theta0 - y", 7, Slip.WRONG_VARIABLE),
+        ("grad = F.T", "grad = 2 * F.T", 7, Slip.CONSTANT_FACTOR),
+        ("theta0.copy()", "np.zeros(F.shape[1])", 5, Slip.WRONG_START),
+        ("    return", "        return", 9, Slip.INDENTATION),
+    ],
+)
+def test_one_slip_gets_its_line_and_half_the_points(grade, right, wrong, line, slip):
+    result = descent(grade, DESCENT.replace(right, wrong), bare=True)
+    assert (result.causes, result.sentences) == ([slip.label], [slip.value])
+    assert line in result.lines and len(result.lines) <= 2
+    assert result.max_score / 2 <= result.score < result.max_score
+
+
+def test_two_slips_keep_a_quarter_and_three_keep_nothing(grade):
+    two = SHORT.replace("theta0.copy()", "np.zeros(F.shape[1])")
+    result = descent(grade, two)
+    assert (result.causes, result.lines) == (["starts from zero", "one step short"], [5, 6])
+    assert (result.score, result.kept) == (2, 0.25)
+    result = descent(grade, two.replace("grad = F.T", "grad = 2 * F.T"))
+    assert len(result.causes) == 3 and {5, 6, 7} <= set(result.lines) and result.score < 2
+
+
+def test_check_agrees_with_grade_and_only_staff_see_the_repair(grade):
+    staff, own = (grade("implicit_regularization", SHORT, seed) for seed in (1, None))
+    theirs = staff.result.functions["gd_least_squares"]
+    assert "-    for _ in range(1, steps):\n+    for _ in range(0, steps):" in theirs.repair
+    assert msgspec.structs.replace(theirs, repair=None) == own.result.functions["gd_least_squares"]
+    results = Results(2, "implicit_regularization", "Descent", 1, True, [], [staff.result], [])
+    page, text = student_page(results, staff), feedback("implicit_regularization", staff, True)
+    assert '<div data-n="6" class="fault">' in page and "line 6 > " in text
+    assert "keeps half" in page and "keeps half" in text
+    assert "range(0, steps)" not in page + text
+
+
+def test_an_exception_is_told_first_and_is_no_cause_of_its_own(grade):
+    result = descent(grade, DESCENT.replace("grad = F.T", "grad = F"))
+    assert result.diagnosis.startswith("It raises ValueError at line 7")
+    assert (result.causes, result.lines) == ([Slip.TRANSPOSE.label], [7])
+
+
+def test_a_missing_step_gets_the_first_wrong_line_and_a_small_input(grade):
+    text = """
+        import numpy as np
+        def min_principal_cosine(A, B):
+            lengths = np.outer(np.linalg.norm(A, axis=0), np.linalg.norm(B, axis=0))
+            cosines = np.tanh(A.T @ B) / np.sqrt(lengths)
+            return np.linalg.svd(cosines)[1][-1]
+        def k_by_gap(eigvals):
+            first = eigvals[:-1]
+            ratios = np.tanh(first) - np.cos(eigvals[1:])
+            return int(np.argmax(ratios)) + 1
+    """
+    result = grade("pca_spectrum", text.lstrip("\n"), bare=True).result.functions["k_by_gap"]
+    assert (result.lines, result.causes, result.kept) == ([8], [], None)
+    assert "eigvals = [" in result.example and "expected = " in result.example
+
+
+def test_a_private_helper_that_two_functions_share_is_charged_once(grade):
+    text = """
+        import numpy as np
+        def _inverse(F):
+            return np.linalg.pinv(F) / 2
+        def null_component(F, theta):
+            return theta - _inverse(F) @ (F @ theta)
+        def gd_limit(F, y, theta0):
+            return theta0 + _inverse(F) @ (y - F @ theta0)
+    """
+    found = grade("implicit_regularization", text.lstrip("\n")).result.functions
+    assert found["null_component"].lines == [3] and found["null_component"].score >= 2
+    limit = found["gd_limit"]
+    assert (limit.status, limit.follows, limit.score) == ("follows", ["null_component"], 5)
+
+
+def test_another_task_is_no_slip(grade):
+    text = """
+        import numpy as np
+        def loo_errors(F, y, lams):
+            n, p = F.shape
+            hats = [F @ np.linalg.solve(F.T @ F + n * lam * np.eye(p), F.T) for lam in lams]
+            return [np.mean(((y - H @ y) / (1 - 0 * np.diag(H))) ** 2) for H in hats]
+    """
+    result = grade("ridge_vs_interpolation", text).result.functions["loo_errors"]
+    assert result.causes == ["training error"] and result.score < result.max_score / 4
+
+
+@pytest.mark.parametrize("known", [False, True], ids=["a slip away", "a known mistake"])
+def test_replayed_answers_keep_nothing(grade, known):
+    paper = Grader(Setup(Course(ROOT).assignment("pca_spectrum"), None, False)).papers[
+        "explained_variance_ratio"
+    ]
+    factor = 100 if known else 1
+    table = {len(case.eigvals): (factor * case.answers[0]).tolist() for case in paper.public}
+    text = f"""
+        import numpy as np
+        def explained_variance_ratio(eigvals):
+            return np.array({table}.get(len(eigvals), eigvals)){"" if known else " * 2"}
+    """
+    result = grade("pca_spectrum", text).result.functions["explained_variance_ratio"]
+    assert result.kept is None and result.score < result.max_score / 2
+
+
+def test_variants_that_never_end_are_counted_out(grade):
+    text = """
+        def k_for_threshold(eigvals, threshold):
+            k, total, big = 0, 0.0, 3
+            while total < threshold * sum(eigvals):
+                total += eigvals[k % len(eigvals)]
+                big = big + big
+                k += 1
+            return k - 1
+    """
+    first, second = (grade("pca_spectrum", text.lstrip("\n"), bare=True).result for _ in range(2))
+    assert first == second and 7 in first.functions["k_for_threshold"].lines
+
+
+COUNTER = """
+def mean_length(words):
+    "The mean length."
+    total = 0
+    for word in words:
+        total += len(word)
+    return total / len(words)
+
+class Tally:
+    def __init__(self):
+        self.counts = {}
+    def add(self, word):
+        self.counts[word] = self.counts.get(word, 0) + 1
+        return self.counts[word]
+""".lstrip()
+COUNTER_TESTS = """
+import unittest
+import pytest
+from work import Tally, mean_length
+
+@pytest.mark.parametrize("words, mean", [(["ab", "cde"], 2.5), (["a", "b", "cdef"], 2)])
+def test_mean_length(words, mean):
+    assert mean_length(words) == mean
+
+class TallyTest(unittest.TestCase):
+    def test_tally(self):
+        tally = Tally()
+        self.assertEqual([tally.add(each) for each in "abaa"], [1, 1, 2, 3])
+"""
+
+
+@pytest.mark.parametrize("partial_credit", [True, False])
+def test_plain_python_is_repaired_through_ordinary_tests(tmp_path, partial_credit):
+    files, functions = {"test_work.py": COUNTER_TESTS}, ["mean_length", "Tally"]
+    wrong = COUNTER.replace("total +=", "total =").replace("word, 0", "word, 1")
+    with grader_for(
+        tmp_path, COUNTER, files, functions=functions, partial_credit=partial_credit
+    ) as grader:
+        mean, tally = graded(grader, wrong).result.functions.values()
+        junk = graded(grader, "def mean_length(words):\n    return 1.5").result
+    assert (mean.causes, mean.lines) == ([Slip.OVERWRITTEN.label], [5]) and 12 in tally.lines
+    assert (mean.score, tally.score) == ((1, 0.5) if partial_credit else (0, 0))
+    assert junk.score == 0
+
+
+def test_an_imported_notebook_gets_lines_and_the_same_scores(tmp_path):
+    right = "def squares(n):\n    found = [k * k for k in range(1, n + 1)]\n    return found"
+    tests = "assert squares(3) == [1, 4, 9]\n### BEGIN HIDDEN TESTS\nassert squares(9)[-1] == 81\n### END HIDDEN TESTS"
+    cells = [
+        answer("squares", right),
+        graded_cell("small", 2, tests),
+        graded_cell("one", 1, "assert squares(1) == [1]"),
+    ]
+    (tmp_path / "source").mkdir()
+    assignment, _ = import_assignment(
+        tmp_path / "course", "sums", [save(tmp_path / "source/a.ipynb", cells)]
+    )
+    own = filled(assignment.public / "starter.ipynb", {"squares": right.replace("n + 1", "n")})
+    with Grader(Setup(assignment, 1, confine.available())) as grader:
+        found = grader.grade(Submission("s001", {"a.ipynb": json.dumps({"cells": own}).encode()}))
+    assert found.result.score == 0
+    for each in found.result.functions.values():
+        assert each.causes == [Slip.RANGE_OFF_BY_ONE.label]
+        assert ["range(1, n)" in found.listing.lines[line - 1] for line in each.lines] == [True]
+
+
+def test_a_sentence_has_one_label_in_the_whole_course():
+    labels = {}
+    for assignment in Course(ROOT).assignments():
+        for each in listed.mistakes(assignment):
+            labels.setdefault(each.entry.hint, set()).add(each.label)
+    assert [each for each in labels.values() if len(each) > 1] == []
+    assert len({slip.value for slip in Slip}) == len(Slip.__members__)
+
+
+def test_code_is_read_and_edited_without_damage():
+    """Every method of the course comes back from its lines unchanged, and each edit is Python."""
+    for assignment in Course(ROOT).assignments()[:3]:
+        for text in variants.methods(assignment).values():
+            code = lines.read(ast.parse(text).body)
+            assert lines.write(lines.read(ast.parse(lines.write(code)).body)) == lines.write(code)
+            for at, site in edits.sites(code, None):
+                for edit in edits.changes(code, at, site):
+                    if isinstance(edit.new, str):
+                        ast.parse(edit.text(code))
+
+
+def test_digests_tell_values_apart():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        value = rng.normal(size=rng.integers(2, 6, rng.integers(1, 3)))
+        own = digest(value)
+        assert digest(value * (1 + 1e-9)).equals(own) and digest(value.tolist()).equals(own)
+        assert digest(-value).equals(own, signless=True) and digest(3 * value).is_multiple_of(own)
+        assert not any(digest(each).equals(own) for each in (-value, value[::-1], value + 0.01))
