@@ -20,8 +20,10 @@ def notebook(assignment: Assignment) -> dict[str, Any]:
     figure = f"{assignment.name}.png"
     at = next((at for at, each in enumerate(sections) if at and figure in each.pictures), len(text))
     cells = [*text[:at], *_code(assignment), *text[at : at + 1]]
-    if (assignment.public / "experiment.py").exists():
-        cells.append(cell("code", "experiment", _call("run", assignment.name)))
+    if (experiment := assignment.public / "experiment.py").exists():
+        sizes = "# " + tr("For the lecture's sizes, add full=True.") + "\n"
+        sizes *= b"lab.full" in experiment.read_bytes()
+        cells.append(cell("code", "experiment", sizes + _call("run", assignment.name)))
     cells += text[at + 1 :]
     for question, words in zip(questions(assignment), asked):
         heading = tr("Written question") + f": {question.id}" * (question.id != QUESTION)

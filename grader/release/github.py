@@ -27,7 +27,7 @@ def edition(course: Course, chosen: list[Assignment], out: Path, seed: int) -> d
     )
     with speaking(language, assignment):
         files = start.files(assignment, as_notebook=False) | start.files(assignment, True)
-        files["README.md"] = _readme(assignment, next(iter(files))).encode()
+        files.setdefault("README.md", _readme(assignment, next(iter(files))).encode())
     files |= {f"{ENGINE}/{name}": data for name, data in students.project(course, chosen).items()}
     files |= {".github/workflows/classroom.yml": workflow.encode(), ".gitignore": IGNORED}
     refuse_leaks(files, course)
