@@ -159,6 +159,15 @@ SEEDED = """F, eps = (np.random.default_rng(s) for s in rng.integers(1 << 62, si
     F, eps = F.normal(size=(trials, n, p)), eps.normal(0, sigma, (trials, n, 1))
     theta, s = np.linalg.pinv(F) @ eps, np.linalg.svd(F, compute_uv=False)
     return {"norm_sq": np.sum(theta**2, axis=(1, 2)), "smin": s[:, -1]}"""
+BURNS = "rng.{}(size=(trials, n, p + 1))\n    "
+RESEEDS = "rng = np.random.default_rng(rng.integers(1 << 62))\n    "
+ESTIMATE = LAW.replace("np.sqrt(low / a)", "b**0.5 - a**0.5 + rng.random(trials)")
+FIT = SEEDED.split("\n    ", 2)[2]
+# Box and Muller's normal numbers, made of uniform ones.
+UNIFORM = f"""u, v = rng.random((2, trials, n, p + 1))
+    Z = np.sqrt(-2 * np.log(1 - u)) * np.cos(2 * np.pi * v)
+    F, eps = Z[..., 1:], sigma * Z[..., :1]
+    {FIT}"""
 RIDGE = "np.linalg.solve(F.T @ F + {} * np.eye(len(F.T)), F.T @ {})"
 SIMULATION = "noise_amplification", "simulate_noise_fit(n, p, sigma, trials, rng)"
 MIN_NORM = "double_descent", "fit_min_norm(F, y)"
@@ -188,6 +197,23 @@ def test_what_the_course_pays(grade, where, body, score, seed):
     name, signature = where
     result = grade(f"import numpy as np\ndef {signature}:\n    {body}\n", name, seed)
     assert result.functions[signature.partition("(")[0]].score == score
+
+
+@pytest.mark.parametrize(
+    ("body", "score"),
+    [
+        (BURNS.format("normal") + LAW, 0),
+        (BURNS.format("random") + ESTIMATE, 0),
+        (RESEEDS + LAW, 0),
+        (RESEEDS + ESTIMATE, 0),
+        (UNIFORM, 8),
+        (BURNS.format("normal") + SEEDED, 8),
+        ("F, eps = rng.spawn(2)\n" + SEEDED.partition("\n")[2], 8),
+    ],
+)
+def test_a_simulation_is_judged_by_its_work_wherever_it_draws_from(grade, body, score):
+    result = grade(f"import numpy as np\ndef {SIMULATION[1]}:\n    {body}\n", SIMULATION[0])
+    assert result.functions["simulate_noise_fit"].score == score
 
 
 def test_wrappers_around_junk_earn_next_to_nothing(grade):

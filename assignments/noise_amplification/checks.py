@@ -1,9 +1,11 @@
+import contextlib
 import functools
 import math
 
 import numpy as np
 
 from grader.checks import assert_close, check, rule_out
+from grader.core.draws import TAPE_LENGTH, Draws
 
 from .laws import (
     SURPRISE,
@@ -48,32 +50,61 @@ def fits_nothing(simulate):
         return False
 
 
-def is_made_up(simulate):
-    """It draws too little for a matrix, and its results are not those of one either.
+def fills_a_matrix(simulate):
+    """Its results change with the normal draws that only a 12 × 12 matrix is long enough to hold."""
+    tape = np.random.default_rng(1).standard_normal(TAPE_LENGTH)
+    turned = np.concatenate([tape[:40], tape[140:40:-1], tape[140:]])
+    results = (
+        simulate(12, 12, 1.0, 1, Draws(np.random.PCG64(2), each)) for each in (tape, turned, tape)
+    )
+    first, other, again = (np.append(got["norm_sq"], got["smin"]) for got in results)
+    return alike(again, first) and not alike(other, first)
 
-    Drawing little proves nothing by itself, since F may come from a generator seeded from `rng`.
+
+def needs_no_matrix(simulate):
+    """It answers for a shape of which not even one row can exist."""
+    with contextlib.suppress(Exception):
+        return is_filled(
+            simulate(1 << 61, 1 << 62, 1.0, 1, np.random.default_rng(1))["norm_sq"]
+        ).all()
+    return False
+
+
+def is_made_up(simulate):
+    """No matrix can be traced to `rng`, and the results are not those of one either.
+
+    The first proves nothing by itself, since F may come from a generator seeded from `rng`. So a
+    simulation whose results follow the laws is never taken for made up.
     """
-    if numbers_drawn(simulate, 16, 16, 1, 100) is None:
+    if fills_a_matrix(simulate):
         return False
     # With one entry, smin is the size of a normal number, and ‖θ‖ that of a ratio of two.
     norm_sq, smin = look(simulate, 1, 1, 300)
     is_norm = not misfit(np.arctan(np.sqrt(norm_sq)) * 2 / np.pi)
     is_smin = not misfit(np.array([math.erf(each / math.sqrt(2)) for each in smin]))
+    is_unrelated = np.ptp(smin) == 0 or abs(np.corrcoef(np.log(norm_sq), np.log(smin))[0, 1]) < 0.35
     # The mean of smin is at least √100 − √24 = 5.1, and its tails are no wider than a normal's.
     norm_sq, smin = look(simulate, 100, 24, 12)
     is_norm = is_norm and not norm_misfit(norm_sq, 100, 24)
-    is_smin = is_smin and smin.mean() > 5.1 - math.sqrt(2 * SURPRISE / len(smin))
-    if is_smin == is_norm:
-        return not is_smin
-    # Seeding takes equally much for any shape. Then one wrong key is a slip.
-    return numbers_drawn(simulate, 16, 16, 8, 800) != numbers_drawn(simulate, 1, 1, 8, 800)
+    is_large = smin.mean() > 5.1 - math.sqrt(2 * SURPRISE / len(smin))
+    # The laws of thin and nearly square matrices put it near 1.8. A slip puts it near 0.
+    if is_norm and is_smin and smin.mean() > 1:
+        return not is_large
+    if numbers_drawn(simulate, 16, 16, 1, 100) is None:
+        # F may be made of other draws than normal ones.
+        return is_norm and is_unrelated
+    if not is_norm and not (is_smin and is_large):
+        return True
+    # Seeding takes equally much for any shape. Then one wrong key may be a slip.
+    is_seeded = numbers_drawn(simulate, 16, 16, 8, 800) == numbers_drawn(simulate, 1, 1, 8, 800)
+    return not is_seeded or needs_no_matrix(simulate)
 
 
 def sample(student, case, key):
     got, _ = student(case)
     rule_out(
         fits_nothing(student.simulate_noise_fit),
-        "Nothing is fitted: it takes too few numbers from `rng` to fill F, and its results are not those of a fit. Each trial has to draw F and the noise, and compute θ and `smin` from them.",
+        "Nothing is fitted: its results do not come from a matrix drawn from `rng`, and are not those of a fit. Each trial has to draw F and the noise, and compute θ and `smin` from them.",
     )
     if (values := trials_run(got, key, case.trials)) is not None:
         return values
