@@ -6,7 +6,7 @@ from pathlib import Path
 
 from small import write_assignment
 
-from grader.grading.solution import record_tests
+from grader.grading.staff_code import record_tests
 
 FOLDER = Path(__file__).with_name("crossing")
 

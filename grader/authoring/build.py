@@ -15,7 +15,7 @@ from grader.core.record import FunctionResult, Submission
 from grader.grading.exam import explanation
 from grader.grading.grader import Grader, Setup
 from grader.grading.reference import sources
-from grader.grading.solution import digest_of_tests, record_tests
+from grader.grading.staff_code import digest_of_tests, record_tests
 from grader.worker import confine
 
 MAX_SHOWN = 10

@@ -29,7 +29,7 @@ from grader.grading.listed import attempt, mistakes
 from grader.grading.reference import answers, as_plain, draw_cases, sources
 from grader.grading.rules import sentence
 from grader.grading.setup import Setup
-from grader.grading.solution import digest_of_tests, passed, runner_for, size_of, solution_program
+from grader.grading.staff_code import digest_of_tests, passed, runner_for, size_of, solution_program
 from grader.source.cells import Cell
 from grader.source.program import read_program
 from grader.source.rules import breaches

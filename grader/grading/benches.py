@@ -9,7 +9,7 @@ from grader.checks.trial import Trial
 from grader.core.digest import Digest
 from grader.diagnosis.catalogue import Outcomes, is_wrong
 from grader.grading.exam import Exam, Paper, explanation, sit
-from grader.grading.solution import runner_for
+from grader.grading.staff_code import runner_for
 from grader.repair import switch, trace
 from grader.repair.bench import Mark, Observation
 from grader.repair.lines import Lines, by_statement, write

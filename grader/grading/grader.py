@@ -22,7 +22,7 @@ from grader.grading.reference import sources
 from grader.grading.repairs import Repairs
 from grader.grading.rules import enforce
 from grader.grading.setup import Setup
-from grader.grading.solution import runner_for
+from grader.grading.staff_code import runner_for
 from grader.grading.verdict import time_note, unanswered
 from grader.source.program import Program
 from grader.worker.channel import WorkerLost

@@ -17,7 +17,7 @@ from grader.core.record import FunctionResult
 from grader.diagnosis.finding import Cause
 from grader.grading.exam import Exam, sit
 from grader.grading.lending import Source, Sources
-from grader.grading.solution import definitions, size_of
+from grader.grading.staff_code import definitions, size_of
 from grader.grading.verdict import causes, failures, span_of, verdict
 from grader.worker.sandbox import Sandbox
 

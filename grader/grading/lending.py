@@ -12,7 +12,7 @@ from grader.core.cases import HelperCall
 from grader.core.compare import parts, same
 from grader.core.course import Assignment
 from grader.grading.reference import as_plain
-from grader.grading.solution import solution_program
+from grader.grading.staff_code import solution_program
 from grader.source.program import Program
 from grader.worker.channel import Stopped
 from grader.worker.runner import Runner

@@ -14,7 +14,7 @@ from grader.core.record import Check
 from grader.diagnosis.catalogue import Suspect
 from grader.grading.exam import Paper
 from grader.grading.reference import draw_cases
-from grader.grading.solution import digest_of_tests, passed, try_solution
+from grader.grading.staff_code import digest_of_tests, passed, try_solution
 from grader.worker.interpreter import Interpreter
 from grader.worker.sandbox import Sandbox
 
