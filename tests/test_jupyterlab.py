@@ -34,7 +34,8 @@ def test_a_session(browser, command, grade, solution, tmp_path, tmp_path_factory
         student.save()
         score = grade(path.read_bytes(), seed=None, file=path.name).score
         assert 15 < score < 20
-        expect(student.run("feedback")).to_contain_text(f"{score:g}/20")
+        expect(output := student.run("feedback")).to_contain_text(f"{score:g}/20")
+        expect(output.locator(".marked")).to_contain_text("(len(X) - 1)")
 
         student.type("fit_pca", own["fit_pca"])
         student.run("fit_pca")

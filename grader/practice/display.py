@@ -41,7 +41,7 @@ def feedback(assignment: str, graded: Graded, is_whole: bool) -> None:
 def _excerpts(function: FunctionResult, listing: Listing) -> list[tuple[str, list[Row]]]:
     """Each marked line with its neighbours in the same cell, and where it is."""
     excerpts, shown = list[tuple[str, list[Row]]](), set[int]()
-    for marked in filter(None, [function.line]):
+    for marked in sorted(function.marked):
         if marked in shown:
             continue
         near = range(max(1, marked - CONTEXT), min(len(listing.lines), marked + CONTEXT) + 1)
@@ -49,7 +49,8 @@ def _excerpts(function: FunctionResult, listing: Listing) -> list[tuple[str, lis
         lines = [n for n in near if n not in shown and listing.locate(n)[:2] == home]
         shown.update(lines)
         rows = [
-            (listing.locate(n)[2], listing.lines[n - 1][:WIDTH], n == function.line) for n in lines
+            (listing.locate(n)[2], listing.lines[n - 1][:WIDTH], n in function.marked)
+            for n in lines
         ]
         excerpts.append((say(listing.place(marked)), rows))
     return excerpts

@@ -12,7 +12,7 @@ from grader.core.language import say, translated
 from grader.core.record import Graded
 
 FORMAT = 1
-FIELDS = ("score", "max_score", "status", "diagnosis", "causes", "follows", "printed")
+FIELDS = ("score", "max_score", "status", "diagnosis", "causes", "follows", "example", "printed")
 
 
 def report(assignment: str, graded: Graded, hidden: bool) -> dict[str, Any]:
@@ -27,7 +27,7 @@ def report(assignment: str, graded: Graded, hidden: bool) -> dict[str, Any]:
         functions[name] = {field: getattr(each, field) for field in FIELDS} | {
             "failures": list(map(msgspec.structs.asdict, each.failures)),
             "defined": place(each.span[0]) if each.span else None,
-            "marked": list(map(place, filter(None, [each.line]))),
+            "marked": list(map(place, each.marked)),
         }
     return ungraded(None) | {
         "assignment": assignment,
