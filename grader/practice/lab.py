@@ -28,6 +28,7 @@ from grader.source.identify import read_answer
 from grader.source.program import Program
 from grader.worker import confine
 from grader.worker.channel import Stopped
+from grader.worker.loading import Loader
 from grader.worker.runner import Runner
 
 if TYPE_CHECKING:
@@ -173,6 +174,8 @@ class Lab:
             sandbox = self._cleanup.enter_context(contextlib.closing(setup.sandbox()))
             seconds = FULL_SECONDS if self.full else QUICK_SECONDS
             runner = Runner(sandbox, self._programs[assignment.name], seconds)
+            # The experiment's calls have longer, but the file is read as `check` reads it.
+            runner.loader = Loader(sandbox, runner.program, assignment.settings.seconds)
             self._runners[key] = self._cleanup.enter_context(contextlib.closing(runner))
         return self._runners[key]
 
