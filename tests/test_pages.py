@@ -227,6 +227,14 @@ def test_a_mistake_is_listed_once_by_its_sentence(show: Open) -> None:
     assert texts(page, "#unfinished .count") == ["1", "5"]
 
 
+def test_staff_see_each_mistake_with_its_repair_and_students_do_not(show: Open) -> None:
+    two = replace(wrong_divisor(), causes=["a", "b"], sentences=["A.", "B."], repair="-x\n+FIX")
+    page = show(results(one := result(fit_pca=two)))
+    assert texts(page, "#mistakes summary") == ["1 A. fit_pca", "1 B. fit_pca"]
+    assert texts(page, "#mistakes .added") == ["+FIX", "+FIX"]
+    assert "FIX" not in student_page(CLASS, graded(one))
+
+
 def test_an_absent_student_with_an_override_is_counted_and_linked(show: Open) -> None:
     page = show(results(result(), replace(absent("s2"), score=4, overrides=[Override(4, "Ill.")])))
     assert texts(page, "dd") == ["2", "7 / 10", "7", "0", "0"]

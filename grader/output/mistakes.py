@@ -30,11 +30,23 @@ class Group:
         own = set(self.labels)
         return [r for r in self.members if own.issuperset(labels(r.functions[self.function]))]
 
+    @property
+    def clearest(self) -> list[Result]:
+        """All of them. First come those with no other mistake, and then those with a repair."""
+        alone = {each.student for each in self.alone}
+        return sorted(
+            self.members,
+            key=lambda each: (each.student not in alone, not each.functions[self.function].repair),
+        )
+
 
 def labels(function: FunctionResult) -> list[str]:
-    """One for each mistake. A symptom counts only where no cause is known."""
+    """One for each mistake, or else the one of its unexplained group."""
     if function.status in ("missing", "not attempted"):
         return []
+    if function.sentences:
+        return function.causes
+    # Results from before there were `sentences` also list a cause's symptoms.
     causes = [label for label in function.causes if not label.startswith(SYMPTOMS)]
     return causes or function.causes[:1] or list(filter(None, [function.behaviour]))
 
@@ -67,16 +79,13 @@ def groups(results: Results) -> list[Group]:
 
 def _sentence(label: str, own: list[FunctionResult]) -> str:
     """What most of them were told. Where each was told something else, the label says more."""
-    fewest = min(len(each.causes) for each in own)
-    sentences = {dict(zip(each.causes, each.sentences)).get(label) for each in own}
-    if len(sentences) == 1 and (sentence := sentences.pop()):
-        return sentence
-    told = Counter(each.diagnosis for each in own if len(each.causes) == fewest)
-    text, count = told.most_common(1)[0]
-    is_common = 2 * count > told.total() and all(
-        labels(f) == [label] for f in own if f.diagnosis == text
+    told = Counter(
+        dict(zip(each.causes, each.sentences)).get(label) for each in own if each.sentences
     )
-    return text if text and is_common else f"{label[0].upper()}{label[1:]}."
+    told = told or Counter(each.diagnosis for each in own if each.causes == [label])
+    told = told or Counter(each.diagnosis for each in own if labels(each) == [label])
+    text, count = (told.most_common(1) or [(None, 0)])[0]
+    return text if text and 2 * count > told.total() else f"{label[:1].upper()}{label[1:]}."
 
 
 def unfinished(results: Results) -> dict[str, dict[str, list[Result]]]:

@@ -17,9 +17,9 @@ from grader.grading.grader import Grader, Setup
 from grader.practice import start, workbook
 from grader.release import students
 from grader.release.files import Files
+from grader.source.written import questions
 from grader.worker import confine
 
-QUESTION_POINTS = 2
 TEST_FILE = re.compile(r"(test_\w*|\w*_test|conftest)\.py")
 INSTALL = msg("If `grader` is missing, `%pip install` the zip file that your course handed out.")
 # nbgrader records an exception as a zero, but refuses a score above the maximum.
@@ -63,8 +63,8 @@ def _notebook(assignment: Assignment, seed: int) -> dict[str, Any]:
     notebook, pieces = workbook.notebook(assignment), withheld(assignment)
     cells = {cell["id"]: cell for cell in notebook["cells"] if cell["id"] != "feedback"}
     cells["code-text"]["source"] += "\n\n" + say(INSTALL)
-    if "question" in cells:
-        _mark(cells["question"], solution=True, points=QUESTION_POINTS)
+    for question in questions(assignment):
+        _mark(cells[question.id], solution=True, points=question.points)
     helpers = [textwrap.dedent(code) for code, stub in pieces if not stub and "def " in code]
     bodies = (code for code, stub in pieces if stub.endswith(STUB))
 

@@ -79,9 +79,7 @@ def mistake() -> str:
         if not found:
             raise UserError("Nobody has this mistake any more.")
         group = found[0]
-        # Someone with no other mistake shows it most clearly.
-        alone = {each.student for each in group.alone}
-        members = sorted(group.members, key=lambda each: each.student not in alone)
+        members, alone = group.clearest, {each.student for each in group.alone}
         ids = [each.student for each in members]
         at = ids.index(id) if (id := request.args.get("student")) in ids else 0
         listing = view.marks.store.listing(members[at].digest)

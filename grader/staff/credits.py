@@ -56,6 +56,7 @@ def _decision(
         named = [
             each
             for each in decisions
-            if each.sentence == function.diagnosis or result.digest in each.digests
+            if each.sentence in (function.diagnosis, *function.sentences)
+            or result.digest in each.digests
         ]
     return named[-1] if named else None
