@@ -17,7 +17,7 @@ from grader.core.errors import UserError
 from grader.core.record import Listing
 from grader.output import formgrader
 from grader.output.answers import answer_html
-from grader.practice import start
+from grader.practice import start, workbook
 from grader.source.written import STUB, Form, Released, read_answers
 from grader.staff.credits import apply_credits
 from grader.staff.form import form_of
@@ -54,9 +54,13 @@ def test_untouched_files_hold_no_answer(course):
 @pytest.mark.parametrize("has_ids", [True, False])
 def test_an_answer_takes_in_the_cells_that_follow_it(course, has_ids):
     assignment = course.assignment("pca_spectrum")
-    cells = start.notebook(assignment)["cells"]
+    cells = workbook.notebook(assignment)["cells"]
     at = [cell["id"] for cell in cells].index("question")
-    cells[at : at + 1] = [text("One.", "question"), start.cell("code", "x", "plot()"), text("Two.")]
+    cells[at : at + 1] = [
+        text("One.", "question"),
+        workbook.cell("code", "x", "plot()"),
+        text("Two."),
+    ]
     cells.insert(1, text("Scratch."))
     cells = [cell | {"id": cell["id"] if has_ids else None} for cell in [*cells, text("Three.")]]
     assert found(form_of(assignment), notebook(*cells)) == "One. | plot() | Two. | Three."
@@ -80,7 +84,13 @@ def test_several_questions_of_an_imported_notebook_stay_apart():
     stub = "_Type your answer here._"
     cells = [("text", "Q1?"), ("text", stub), ("text", "Q2?"), ("answer", "..."), ("text", "End.")]
     form = Form([Question("a", "Q1?", 1), Question("b", "Q2?", 1)], [Released(*c) for c in cells])
-    own = [text("Q1?"), text("A1."), text("Q2?"), start.cell("code", "c", "plot()"), text("End.")]
+    own = [
+        text("Q1?"),
+        text("A1."),
+        text("Q2?"),
+        workbook.cell("code", "c", "plot()"),
+        text("End."),
+    ]
     assert [found(form, notebook(*own), id) for id in "ab"] == ["A1.", "plot()"]
     lost = [own[0], own[1], text("More."), text("Q two?"), text("A2."), own[4]]
     both = Form(form.questions, [*form.cells[:3], Released("text", stub), form.cells[4]])
@@ -90,10 +100,14 @@ def test_several_questions_of_an_imported_notebook_stay_apart():
 
 
 def test_the_cells_of_an_edition_are_no_answer(desk):
-    test = start.cell("code", "t", "score()") | {
+    test = workbook.cell("code", "t", "score()") | {
         "metadata": {"nbgrader": {"grade": True, "solution": False}}
     }
-    cells = [text("YOUR ANSWER HERE", "question"), start.cell("code", "feedback", "older()"), test]
+    cells = [
+        text("YOUR ANSWER HERE", "question"),
+        workbook.cell("code", "feedback", "older()"),
+        test,
+    ]
     assert found(form_of(desk.assignment), notebook(*cells)) == ""
 
 
@@ -102,7 +116,7 @@ def test_pictures_are_shown_however_they_were_pasted(desk):
         "attachments": {"a.png": {"image/png": PNG}}
     }
     colab = text(f"![b](data:image/png;base64,{PNG * 20_000})")
-    plot = start.cell("code", "c", "plot()") | {"outputs": [{"data": {"image/png": PNG}}]}
+    plot = workbook.cell("code", "c", "plot()") | {"outputs": [{"data": {"image/png": PNG}}]}
     files = {"hw": notebook(pasted, colab, plot).encode()}
     assert (
         answer_html(read_answers(form_of(desk.assignment), files, None)["question"]).count("<img")
@@ -239,7 +253,7 @@ def test_a_credit_survives_a_regrade_that_renames_its_group():
 
 def test_the_formgrader_shows_helpers_and_misspelt_functions():
     def solution(label):
-        return start.cell("code", label, "STUB") | {
+        return workbook.cell("code", label, "STUB") | {
             "metadata": {"nbgrader": {"grade_id": label, "solution": True}}
         }
 
