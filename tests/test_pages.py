@@ -99,7 +99,7 @@ def test_a_page_gives_the_cause_the_checks_and_the_lines(show: Open) -> None:
     assert texts(page, "#listing .cell") == ["Cell 1", "Cell 5"]
     assert page.locator("#listing .marked").count() == 10
     assert page.locator("#listing .fault").get_attribute("data-n") == "7"
-    assert "The error is at cell 5, line 7." in page.inner_text("#f-k_for_threshold")
+    assert page.locator("#f-k_for_threshold .fault").get_attribute("data-n") == "7"
 
 
 def test_a_page_explains_overrides_lateness_and_notes(show: Open) -> None:
@@ -152,7 +152,10 @@ def test_weaker_grading_is_announced(weak: bool) -> None:
 
 def test_hostile_text_stays_text(show: Open) -> None:
     bad = HOSTILE
-    function = FunctionResult(0, 5, "wrong", bad, [bad], [], [Failure(bad, bad, bad, bad)], (1, 1))
+    function = FunctionResult(
+        0, 5, "wrong", bad, [bad], [bad], span=(1, 1), example=bad, repair=bad
+    )
+    function.failures = [Failure(bad, bad, bad, bad)]
     one = result(bad, fit_pca=replace(function, printed=bad, behaviour=bad), name=bad, file=bad)
     one = replace(one, notes=[bad], aliases=[bad], overrides=[Override(1, bad, bad, stale=True)])
     whole = results(one, unreadable("s2", bad), title=bad, needs_attention=[Attention(bad, bad)])
