@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 
 import msgspec
 import pytest
@@ -116,3 +117,54 @@ def test_help_and_errors_follow_the_system(command, tmp_path):
     assert "找不到 'gone.py'" in command("check", "gone.py", env=env).stderr
     assert "错误：没有名为 'x' 的作业" in command("start", "x", env=env).stderr
     assert "Only this one" in command("check", "--help", "--lang", "en", env=env).stdout
+
+
+# Two or more English words in a row, outside code.
+ENGLISH = re.compile(r"\b[A-Za-z]{2,},? [A-Za-z]{2,}\b")
+MISTAKEN = """
+import numpy as np
+
+print("demo")
+
+def fit_pca(X):
+    mean = X.mean(axis=0)
+    _, s, Vt = np.linalg.svd(X - mean, full_matrices=False)
+    return {"mean": mean, "components": Vt, "eigvals": s**2 / (len(X) - 1)}
+
+def explained_variance_ratio(eigvals):
+    eigvals /= eigvals.sum()
+    return np.tanh(np.sin(eigvals))[::-1] ** 3
+
+def k_for_threshold(eigvals，threshold):
+    return 1
+
+def k_by_gap(eigvals):
+    raise ValueError("{0}%s")
+"""
+
+
+def test_check_has_no_english_left(command, tmp_path):
+    (tmp_path / "hw.py").write_text(MISTAKEN, "utf-8")
+    shown = command("check", "hw.py", "--lang", "zh", cwd=tmp_path).stdout
+    prose = re.sub(r"`.*?`|(import grader| > ).*", "", shown)
+    assert ENGLISH.findall(prose) == []
+    for text in ("本课程用 n", "第 9 行", "英文输入法", "ValueError：{0}%s", "公开检查"):
+        assert text in shown
+
+
+def test_staff_change_the_language_of_pages_without_grading_again(command, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/s001.py").write_text(MISTAKEN, "utf-8")
+    out = tmp_path / "out"
+    grade = ["grade", "pca_spectrum", tmp_path / "in", "--out", out, "--unconfined", "--jobs", 1]
+    page, results = out / "feedback/s001.html", out / "results.json"
+    command(*grade, check=True)
+    english, data = page.read_bytes(), results.read_bytes()
+    assert "Graded now: 0 of 1" in command(*grade, "--lang", "zh").stdout
+    chinese = page.read_text("utf-8")
+    prose = re.sub(r"(?s)<(style|code|pre)>.*?</\1>|<div data-n.*?</div>|<.*?>", "\n", chinese)
+    assert ENGLISH.findall(prose) == []
+    assert 'lang="zh"' in chinese and "本课程用 n" in chinese
+    assert results.read_bytes() == data and b"wording" not in data
+    command("export", "feedback", out, "--lang", "en", "--out", tmp_path / "a.zip", check=True)
+    assert page.read_bytes() == english

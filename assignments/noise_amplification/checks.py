@@ -6,6 +6,7 @@ import numpy as np
 
 from grader.checks import assert_close, check, rule_out
 from grader.core.draws import TAPE_LENGTH, Draws
+from grader.core.messages import msg
 
 from .laws import (
     SURPRISE,
@@ -111,8 +112,12 @@ def sample(student, case, key):
     filled = is_filled(got[key])
     if not filled.all():
         rule_out_unfilled(got[key], key, case)
-    where = f"With n = {case.n} and p = {case.p}"
-    assert filled.all(), f"{where}, `{key}` is not always positive and finite."
+    assert filled.all(), msg(
+        "With n = {n} and p = {p}, `{key}` is not always positive and finite.",
+        n=case.n,
+        p=case.p,
+        key=key,
+    )
     return got[key]
 
 
@@ -125,7 +130,12 @@ def assert_law_of_norm(student, case):
     if fault := norm_misfit(sample(student, case, "norm_sq"), case.n, case.p):
         rule_out_bad_draws(student)
         rule_out_wrong_norm(student, case, fault)
-    assert not fault, f"With n = {case.n} and p = {case.p}, the values of `norm_sq` are {fault}."
+    assert not fault, msg(
+        "With n = {n} and p = {p}, the values of `norm_sq` are {fault}.",
+        n=case.n,
+        p=case.p,
+        fault=msg(fault),
+    )
 
 
 def assert_law_of_smin(student, case):
@@ -138,7 +148,12 @@ def assert_law_of_smin(student, case):
     if fault := smin_misfit(sample(student, case, "smin"), case.n, case.p):
         rule_out_bad_draws(student)
         rule_out_wrong_smin(student, fault)
-    assert not fault, f"With n = {case.n} and p = {case.p}, the values of `smin` are {fault}."
+    assert not fault, msg(
+        "With n = {n} and p = {p}, the values of `smin` are {fault}.",
+        n=case.n,
+        p=case.p,
+        fault=msg(fault),
+    )
 
 
 def assert_gains(student, case):
@@ -204,7 +219,11 @@ def test_mean_scales(student, case):
     """The mean is proportional to the variance of the noise."""
     unit = student.expected_norm_sq(case.n, case.p, 1.0)
     assert 0 < unit < np.inf, "Expected the mean for σ = 1 to be positive and finite."
-    assert_close(student(case)[0], case.sigma**2 * unit, f"the mean for σ = {case.sigma:.4g}")
+    assert_close(
+        student(case)[0],
+        case.sigma**2 * unit,
+        msg("the mean for σ = {sigma:.4g}", sigma=case.sigma),
+    )
 
 
 @check("expected_norm_sq", 0.25, on="edge")
@@ -281,9 +300,9 @@ def test_noise_level(student, case):
     norm_sq, smin = sample(student, case, "norm_sq"), smin_if_any(student, case)
     unit, unit_smin = run(student.simulate_noise_fit, n, p, 1.0, trials, rng)
     rule_out_wrong_noise(student, case, (norm_sq, smin), (unit, unit_smin), rng)
-    assert_close(norm_sq, sigma**2 * unit, f"`norm_sq` for σ = {sigma:.4g}")
+    assert_close(norm_sq, sigma**2 * unit, msg("`norm_sq` for σ = {sigma:.4g}", sigma=sigma))
     if smin is not None:
-        assert_close(smin, unit_smin, f"`smin` for σ = {sigma:.4g}")
+        assert_close(smin, unit_smin, msg("`smin` for σ = {sigma:.4g}", sigma=sigma))
 
 
 @check("simulate_noise_fit", 1.5, on="far_under just_under few")

@@ -7,6 +7,7 @@ import numpy as np
 
 from grader.checks import rule_out
 from grader.core.cases import Case
+from grader.core.messages import msg
 
 from .laws import alike, excess, is_filled, look, norm_misfit, run
 
@@ -181,11 +182,17 @@ def rule_out_unfilled(values: Any, key: str, case: Case) -> None:
     filled = is_filled(values)
     rule_out(
         (values.real < -1e-5).any(),
-        f"Negative values: `{key}` is sometimes below 0, as no squared norm or singular value is. Check what is squared, and what is stored.",
+        msg(
+            "Negative values: `{key}` is sometimes below 0, as no squared norm or singular value is. Check what is squared, and what is stored.",
+            key=key,
+        ),
     )
     rule_out(
         case.trials > 2 and filled.sum() == np.count_nonzero(values) == 1,
-        f"One trial stored: all other entries of `{key}` are 0. Check the index, and what is inside the loop.",
+        msg(
+            "One trial stored: all other entries of `{key}` are 0. Check the index, and what is inside the loop.",
+            key=key,
+        ),
     )
     rule_out(
         key == "norm_sq" and case.n <= case.p and (np.abs(values) < 1e-20).all(),
@@ -193,7 +200,10 @@ def rule_out_unfilled(values: Any, key: str, case: Case) -> None:
     )
     rule_out(
         case.trials > 2 and (values == np.round(values)).all() and values.any(),
-        f"Whole numbers: `{key}` has lost its fractions, as happens in an integer array.",
+        msg(
+            "Whole numbers: `{key}` has lost its fractions, as happens in an integer array.",
+            key=key,
+        ),
     )
 
 

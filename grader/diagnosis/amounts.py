@@ -7,9 +7,16 @@ import numpy as np
 
 from grader.core.cases import Case
 from grader.core.compare import same, size
+from grader.core.messages import msg
 from grader.diagnosis.finding import MIN_EVIDENCE, Cause, Pair
 
-MULTIPLES = {2: "twice", 0.5: "half of", 100: "100 times", 4: "four times", 0.25: "a quarter of"}
+MULTIPLES = {
+    2: msg("twice"),
+    0.5: msg("half of"),
+    100: msg("100 times"),
+    4: msg("four times"),
+    0.25: msg("a quarter of"),
+}
 FACTORS: dict[str, Callable[[Any], Any]] = {
     "{0}": lambda q: q,
     "sqrt({0})": np.sqrt,
@@ -40,17 +47,23 @@ def factor(pairs: list[Pair]) -> Cause | None:
         return None
     found = np.array(factors)
     if _is_constant(found):
-        times = MULTIPLES.get(round(factors[0], 6), "a constant multiple of")
-        return Cause("constant factor", f"is {times} what is asked: check the constants")
+        times = MULTIPLES.get(round(factors[0], 6), msg("a constant multiple of"))
+        return Cause(
+            "constant factor", msg("is {times} what is asked: check the constants", times=times)
+        )
     for name, values in _quantities([each.case for each in pairs]):
         for form, of in FACTORS.items():
-            for word, expected in (("large", of(values)), ("small", 1 / of(values))):
+            for word, expected in ((msg("large"), of(values)), (msg("small"), 1 / of(values))):
                 if np.allclose(found, expected, rtol=1e-6, atol=0):
-                    text = f"is too {word} by the factor `{form.format(name)}`: check its scaling"
+                    text = msg(
+                        "is too {word} by the factor `{factor}`: check its scaling",
+                        word=word,
+                        factor=form.format(name),
+                    )
                     return Cause(f"factor {form.format(name)}", text)
     if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
         return Cause(
-            "scaled", "is right up to a factor that depends on the input: check its scaling"
+            "scaled", msg("is right up to a factor that depends on the input: check its scaling")
         )
     return None
 
@@ -62,18 +75,27 @@ def offset(pairs: list[Pair]) -> Cause | None:
         return None
     if not all(same(each.got, each.want + shift) for each, shift in zip(pairs, found)):
         return None
-    word = "large" if found.sum() > 0 else "small"
+    word = msg("large") if found.sum() > 0 else msg("small")
     if _is_constant(found):
         if np.isclose(abs(found[0]), 1):
-            return Cause("off by one", f"is always too {word} by one: check where counting starts")
-        return Cause("constant offset", f"is too {word} by a constant: a term is missing or extra")
+            return Cause(
+                "off by one",
+                msg("is always too {word} by one: check where counting starts", word=word),
+            )
+        return Cause(
+            "constant offset",
+            msg("is too {word} by a constant: a term is missing or extra", word=word),
+        )
     for name, values in _quantities([each.case for each in pairs]):
         for written, term in ((name, values), (f"{name} ** 2", values**2)):
             if np.allclose(abs(found), term, rtol=1e-6):
-                return Cause(f"offset {written}", f"is too {word} by `{written}`")
+                return Cause(
+                    f"offset {written}",
+                    msg("is too {word} by `{written}`", word=word, written=written),
+                )
     if sum(each.want.size > 1 for each in pairs) >= MIN_EVIDENCE:
         return Cause(
-            "offset", "is off by the same amount in every entry: a term is missing or extra"
+            "offset", msg("is off by the same amount in every entry: a term is missing or extra")
         )
     return None
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from grader.core.compare import parts
+from grader.core.messages import join, msg
 from grader.diagnosis import catalogue, form, structure
 from grader.diagnosis.catalogue import Outcomes, Suspect
 from grader.diagnosis.finding import MIN_EVIDENCE, Cause
@@ -68,7 +69,8 @@ def in_one_branch(answers: Outcomes, suspects: list[Suspect]) -> list[Cause]:
     if len(fitting) != 1:
         return []
     return [
-        each._replace(text=f"{each.text} This happens on some inputs only.") for each in fitting
+        each._replace(text=join(" ", [each.text, msg("This happens on some inputs only.")]))
+        for each in fitting
     ]
 
 
@@ -103,14 +105,15 @@ def _on_top_of(suspect: Suspect, answers: Outcomes) -> list[Cause]:
         if not suspect.matches(key, answers):
             if not (found := structure.relation(suspect.pairs(key, answers), strict=True)):
                 return []
-            cause = _about(key, found)
-            text = cause.text.replace("The result", "the result")
-            causes.append(Cause(cause.label, f"Apart from that, {text}"))
+            text = msg(
+                "Apart from that, {subject} {finding}.", subject=form.named(key), finding=found.text
+            )
+            causes.append(_about(key, found)._replace(text=text))
     return causes
 
 
 def _about(key: str, found: Cause) -> Cause:
-    return Cause(f"{key} {found.label}".strip(), f"{form.subject(key)} {found.text}.")
+    return Cause(f"{key} {found.label}".strip(), form.about(key, found.text))
 
 
 def scope(outcomes: Outcomes) -> list[Cause]:
@@ -119,4 +122,9 @@ def scope(outcomes: Outcomes) -> list[Cause]:
     if len(failing) != 1 or next(iter(outcomes)).group in failing:
         return []
     (case,) = failing.values()
-    return [Cause(f"fails when {case.about}", f"It goes wrong only when {case.about}.")]
+    return [
+        Cause(
+            f"fails when {case.about}",
+            msg("It goes wrong only when {about}.", about=msg(case.about)),
+        )
+    ]

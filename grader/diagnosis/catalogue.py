@@ -6,6 +6,7 @@ from typing import Any
 
 from grader.core.cases import Case, KnownMistake
 from grader.core.compare import agree, nearest, part, parts
+from grader.core.messages import join, msg
 from grader.diagnosis.finding import Cause, Pair
 
 Outcomes = dict[Case, Any]
@@ -25,7 +26,7 @@ class Suspect:
 
     def __init__(self, mistake: KnownMistake, cases: list[Case]):
         self.label, self.is_slip = mistake.label, mistake.is_slip
-        self.cause = Cause(mistake.label.replace("_", " "), mistake.hint)
+        self.cause = Cause(mistake.label.replace("_", " "), msg(mistake.hint))
         self.erratic = [case for case in cases if case.group in mistake.erratic]
         self._answers = {
             case: answers
@@ -38,8 +39,8 @@ class Suspect:
             answers and is_wrong(answers[0], case) for case, answers in self._answers.items()
         )
         if self.is_guess:
-            doubt = "That is the likely cause, judging only by which inputs fail."
-            self.cause = Cause(self.cause.label, f"{mistake.hint} {doubt}")
+            doubt = msg("That is the likely cause, judging only by which inputs fail.")
+            self.cause = Cause(self.cause.label, join(" ", [self.cause.text, doubt]))
 
     @cached_property
     def keys(self) -> set[str]:

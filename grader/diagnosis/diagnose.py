@@ -10,11 +10,11 @@ from grader.repair.slips import OF_VARIABLES, SLIPS
 
 IGNORES_RNG = Cause(
     "ignores rng",
-    "It never uses the `rng` that it is given. All randomness has to come from there.",
+    msg("It never uses the `rng` that it is given. All randomness has to come from there."),
 )
 ONLY_PUBLIC = Cause(
     "fits the public cases only",
-    "It is right on the public cases, but does not compute its answer on other inputs.",
+    msg("It is right on the public cases, but does not compute its answer on other inputs."),
 )
 FIRST_WRONG = Cause("", msg("The first wrong value was traced to its line."), is_symptom=True)
 

@@ -5,6 +5,7 @@ import builtins
 import re
 
 from grader.core.course import Assignment
+from grader.core.messages import join, msg
 from grader.diagnosis.finding import Cause
 from grader.source.imports import LIBRARIES
 from grader.worker.channel import Stopped
@@ -13,12 +14,12 @@ from grader.worker.runner import Runner
 
 KINDS = {name for name in dir(builtins) if name[0].isupper()} | {"LinAlgError"}
 ADVICE = {
-    "SystemExit": "It calls `exit`. Return the result instead.",
-    "RecursionError": "A function calls itself without end.",
-    "NotImplementedError": "The starter's `raise NotImplementedError` is still there.",
-    "EOFError": "It asks for input. Use only the arguments.",
-    "PermissionError": "Graded code cannot use outside files, the network or other processes.",
-    "FileNotFoundError": "Graded code has no data files. Use only the arguments.",
+    "SystemExit": msg("It calls `exit`. Return the result instead."),
+    "RecursionError": msg("A function calls itself without end."),
+    "NotImplementedError": msg("The starter's `raise NotImplementedError` is still there."),
+    "EOFError": msg("It asks for input. Use only the arguments."),
+    "PermissionError": msg("Graded code cannot use outside files, the network or other processes."),
+    "FileNotFoundError": msg("Graded code has no data files. Use only the arguments."),
 }
 SHAPES = re.compile("broadcast|core dimension|not aligned|must be square|ncompatible dim")
 
@@ -31,27 +32,37 @@ def explain(raised: Raised, runner: Runner, veiled: bool) -> Cause:
     """A `veiled` exception arose among secrets, so only its built-in kind and line are told."""
     kind = raised.kind if raised.kind in KINDS else "Exception"
     line = line_of(raised, runner)
-    where = f" at {runner.program.listing.place(line)}" if line else ""
-    if veiled:
-        return Cause(f"raises {kind}", f"It raises {kind}{where}. {ADVICE.get(kind, '')}".strip())
-    if cause := _undefined(raised, runner, where):
+    place = runner.program.listing.place(line) if line else None
+    if not veiled and (cause := _undefined(raised, runner, place)):
         return cause
-    text = " ".join(raised.text[:300].split()).rstrip(".")
+    text = "" if veiled else " ".join(raised.text[:300].split()).rstrip(".")
     advice = ADVICE.get(kind, "")
     if SHAPES.search(text):
-        advice = "The arrays on that line have shapes that do not fit together."
-    return Cause(
-        f"raises {kind}", f"It raises {kind}{where}{text and ': '}{text}. {advice}".strip()
+        advice = msg("The arrays on that line have shapes that do not fit together.")
+    event = (
+        msg("It raises {kind} at {place}", kind=kind, place=place)
+        if place
+        else msg("It raises {kind}", kind=kind)
     )
+    told = (
+        msg("{event}: {error}.", event=event, error=text) if text else msg("{event}.", event=event)
+    )
+    return Cause(f"raises {kind}", join(" ", [told, advice]))
 
 
-def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
+def _undefined(raised: Raised, runner: Runner, place: str | None) -> Cause | None:
     """Trace a name that was not found back to the statement that failed to define it."""
     program, name = runner.program, (raised.name or "")[:80]
     if raised.kind == "ModuleNotFoundError" and name.isidentifier():
-        text = f"It uses {name}{where}, which this assignment does not allow."
+        text = msg("It uses {name}, which this assignment does not allow.", name=name)
+        if place:
+            text = msg(
+                "It uses {name} at {place}, which this assignment does not allow.",
+                name=name,
+                place=place,
+            )
         if name not in LIBRARIES:
-            text += " If that is a file of yours, hand it in too."
+            text += " " + msg("If that is a file of yours, hand it in too.")
         return Cause(f"imports {name}", text)
     steps = {
         each: (program.steps[index].line, failure)
@@ -63,21 +74,26 @@ def _undefined(raised: Raised, runner: Runner, where: str) -> Cause | None:
         name = raised.name or ""
         if invalid := program.invalid.get(name):
             place = program.listing.place(invalid.line)
-            text = f"It needs `{name}`, which has a syntax error at {place}: {invalid.reason}."
+            text = msg(
+                "It needs `{name}`, which has a syntax error at {place}: {reason}.",
+                name=name,
+                place=place,
+                reason=invalid.reason,
+            )
             return Cause("syntax error", text)
         if name not in steps:
             break
         line, failure = steps.pop(name)
-        setter = program.listing.place(line) if line else "the starter's code"
-        start = f"It needs `{name}`, which {setter} failed to set."
+        setter = program.listing.place(line) if line else msg("the starter's code")
+        start = msg("It needs `{name}`, which {setter} failed to set.", name=name, setter=setter)
         if isinstance(failure, Stopped):
-            return Cause(failure.label, f"{start} {failure}")
+            return Cause(failure.label, join(" ", [start, str(failure)]))
         raised = failure
         last = Raised(
             raised.kind, raised.text, name=raised.name if raised.kind != "NameError" else None
         )
         cause = explain(last, runner, veiled=False)
-        cause = cause._replace(text=f"{start} {cause.text}")
+        cause = cause._replace(text=join(" ", [start, cause.text]))
     return cause
 
 
@@ -90,13 +106,20 @@ def wrong_signature(
         args = assignment.signatures[function]
         defaults = [""] * len(asked) + [f"={ast.unparse(each)}" for each in args.defaults]
         signature = ", ".join(map("".join, zip(asked, defaults[-len(asked) :])))
-        return Cause("wrong signature", f"Its signature has to be `{function}({signature})`.")
+        return Cause(
+            "wrong signature",
+            msg(
+                "Its signature has to be `{function}({signature})`.",
+                function=function,
+                signature=signature,
+            ),
+        )
     return None
 
 
 def changed(arguments: set[str]) -> Cause | None:
     """An argument whose name is not known is ""."""
-    names = " and ".join(f"`{name}`" for name in sorted(arguments) if name)
-    which = f"its argument {names}" if names else "an argument"
-    text = f"It changes {which} in place. Work on a copy."
+    names = join(" and ", (f"`{name}`" for name in sorted(arguments) if name))
+    which = msg("its argument {names}", names=names) if names else msg("an argument")
+    text = msg("It changes {which} in place. Work on a copy.", which=which)
     return Cause("changes an argument", text) if arguments else None

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from grader.core.compare import nearest, parts
+from grader.core.messages import join, msg
 from grader.diagnosis.catalogue import Outcomes, is_wrong, wrong_keys
 
 MAX_ENTRIES, MAX_CHARACTERS, WIDTH = 60, 700, 88
@@ -15,7 +16,7 @@ def smallest_failure(outcomes: Outcomes) -> str | None:
     if not failing:
         return None
     case = min(failing, key=lambda each: sum(map(len, each.packed.values())))
-    got, rows = outcomes[case], [f"Case {case.name}:"]
+    got, rows = outcomes[case], [msg("Case {name}:", name=case.name)]
     for name, value in zip(case.packed, case.args):
         rows += [
             _row(f"{name}[{key!r}]" if key else name, each) for key, each in parts(value).items()
@@ -27,7 +28,7 @@ def smallest_failure(outcomes: Outcomes) -> str | None:
         rows.append(_row(f"expected{entry}", parts(want)[key]))
         if isinstance(own := None if has_raised else parts(got).get(key), np.ndarray):
             rows.append(_row(f"yours{entry}", own))
-    return "\n".join(rows)
+    return join("\n", rows)
 
 
 def _row(name: str, value: Any) -> str:
@@ -37,5 +38,5 @@ def _row(name: str, value: Any) -> str:
     elif isinstance(value, float):
         text = f"{value:.6g}"
     else:
-        text = "a random generator" if isinstance(value, np.random.Generator) else repr(value)
+        text = msg("a random generator") if isinstance(value, np.random.Generator) else repr(value)
     return start + (text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]} ...")

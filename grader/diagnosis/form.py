@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from grader.checks.asserts import RESULT
 from grader.checks.trial import kind_of
 from grader.core.cases import Case
 from grader.core.compare import ABSENT, parts, same
+from grader.core.messages import join, msg
 from grader.core.values import Opaque
 from grader.diagnosis.catalogue import is_wrong
 from grader.diagnosis.finding import Cause
@@ -15,8 +17,14 @@ from grader.diagnosis.finding import Cause
 Answers = dict[Case, Any]
 
 
-def subject(key: str) -> str:
-    return f"`{key}`" if key else "The result"
+def named(key: str) -> str:
+    return f"`{key}`" if key else RESULT
+
+
+def about(key: str, finding: str) -> str:
+    """A sentence about the result, or about one of its entries."""
+    subject = named(key) if key else RESULT.capitalize()
+    return msg("{subject} {finding}.", subject=subject, finding=finding)
 
 
 def wrong_container(answers: Answers) -> Cause | None:
@@ -30,14 +38,18 @@ def wrong_container(answers: Answers) -> Cause | None:
         return None
     case, got = next(iter(odd.items()))
     if got is None:
-        when = "" if len(odd) == len(answers) else " on some inputs"
-        return Cause(
-            "returns None", f"It returns None{when}: a `return` is missing or not reached."
-        )
+        text = msg("It returns None: a `return` is missing or not reached.")
+        if len(odd) < len(answers):
+            text = msg("It returns None on some inputs: a `return` is missing or not reached.")
+        return Cause("returns None", text)
     if isinstance(got, dict):
-        return Cause("returns a dict", "It returns a dict, where the values alone are asked for.")
-    keys = ", ".join(f"`{key}`" for key in case.answers[0])
-    return Cause("not a dict", f"It should return a dict with the keys {keys}, and does not.")
+        return Cause(
+            "returns a dict", msg("It returns a dict, where the values alone are asked for.")
+        )
+    keys = join(", ", (f"`{key}`" for key in case.answers[0]))
+    return Cause(
+        "not a dict", msg("It should return a dict with the keys {keys}, and does not.", keys=keys)
+    )
 
 
 def wrong_entry(key: str, answers: Answers) -> Cause | None:
@@ -46,18 +58,27 @@ def wrong_entry(key: str, answers: Answers) -> Cause | None:
         value, want = parts(got).get(key, ABSENT), parts(case.answers[0])
         if value is ABSENT:
             spare = [name for name in got if name not in want]
-            hint = " Check its spelling." if difflib.get_close_matches(key, spare, 1, 0.5) else ""
-            return Cause(f"no key {key}", f"The result has no key `{key}`.{hint}")
+            hint = (
+                msg("Check its spelling.") if difflib.get_close_matches(key, spare, 1, 0.5) else ""
+            )
+            return Cause(
+                f"no key {key}", join(" ", [msg("The result has no key `{key}`.", key=key), hint])
+            )
         if isinstance(value, list) and any(same(item, want[key]) for item in value):
-            text = "holds the answer along with other things, but should be the answer alone."
-            return Cause("returns more than asked", f"{subject(key)} {text}")
+            text = msg("holds the answer along with other things, but should be the answer alone")
+            return Cause("returns more than asked", about(key, text))
         if isinstance(want[key], np.ndarray) and not isinstance(value, np.ndarray):
             # An `Opaque` is described in the worker's words, which a diagnosis never repeats.
-            kind = "too large, or an object" if isinstance(value, Opaque) else kind_of(value)
-            return Cause("not numbers", f"{subject(key)} is {kind}, where numbers are asked for.")
+            kind = msg("too large, or an object") if isinstance(value, Opaque) else kind_of(value)
+            return Cause(
+                "not numbers", about(key, msg("is {kind}, where numbers are asked for", kind=kind))
+            )
     for other in parts(next(iter(answers)).answers[0]):
         if other != key and all(same(got[key], c.answers[0][other]) for c, got in answers.items()):
-            return Cause(f"{key} holds {other}", f"`{key}` holds what belongs under `{other}`.")
+            return Cause(
+                f"{key} holds {other}",
+                msg("`{key}` holds what belongs under `{other}`.", key=key, other=other),
+            )
     return None
 
 
@@ -69,15 +90,17 @@ def symptom(key: str, answers: Answers) -> Cause | None:
             continue
         if value.shape != want.shape:
             if not value.shape:
-                text = "is a single number, where an array is asked for: check the `axis`."
+                text = msg("is a single number, where an array is asked for: check the `axis`")
             elif not want.shape:
-                text = "is an array, where a single number is asked for."
+                text = msg("is an array, where a single number is asked for")
             else:
-                text = "has the wrong shape: check which axis is which, and what broadcasts."
-            return Cause("wrong shape", f"{subject(key)} {text}")
+                text = msg("has the wrong shape: check which axis is which, and what broadcasts")
+            return Cause("wrong shape", about(key, text))
         if key not in case.loose and np.isfinite(want).all() and not np.isfinite(value).all():
-            text = "holds NaN or infinity: look for a division by zero, an overflow or the root of a negative number."
-            return Cause("not finite", f"{subject(key)} {text}")
+            text = msg(
+                "holds NaN or infinity: look for a division by zero, an overflow or the root of a negative number"
+            )
+            return Cause("not finite", about(key, text))
     return None
 
 
@@ -88,14 +111,16 @@ def placeholder(outcomes: Answers) -> Cause | None:
         return None
     for name in next(iter(answers)).packed:
         if all(name in c.packed and _is(got, getattr(c, name)) for c, got in answers.items()):
-            return Cause("returns its input", f"It returns its argument `{name}` as it came.")
+            return Cause(
+                "returns its input", msg("It returns its argument `{name}` as it came.", name=name)
+            )
     first = parts(next(iter(answers.values())))
     if first and all(
         _is(parts(got).get(key), value) or _filled_alike(parts(got).get(key), value)
         for got in answers.values()
         for key, value in first.items()
     ):
-        return Cause("returns a constant", "It returns the same values whatever its input is.")
+        return Cause("returns a constant", msg("It returns the same values whatever its input is."))
     return None
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from grader.core.messages import msg
 from grader.diagnosis import errors
 from grader.diagnosis.catalogue import Suspect
 from grader.diagnosis.finding import Cause
@@ -39,7 +38,7 @@ def of_repair(
         elif mistake.slip is Slip.NOT_COPIED and (change := errors.changed(exam.changed)):
             cause = change
         else:
-            cause = Cause(mistake.slip.label, msg(mistake.slip.value))
+            cause = Cause(mistake.slip.label, mistake.slip.value)
         causes.append(cause._replace(is_exact=True, lines=tuple(lines)))
     every = [*known, *(each for suspects, _ in named for each in suspects)]
     is_attempt = repair.is_attempt and all(each.is_slip for each in every)

@@ -18,6 +18,7 @@ from grader.core.cases import Case, RecordedTest
 from grader.core.compare import parts
 from grader.core.course import Assignment
 from grader.core.errors import CheckError
+from grader.core.messages import msg
 from grader.diagnosis.catalogue import Suspect, is_wrong
 from grader.diagnosis.finding import Cause
 from grader.diagnosis.form import placeholder
@@ -153,7 +154,7 @@ class Exam:
             except (pytest.skip.Exception, pytest.xfail.Exception):
                 if (skipped := skipped + 1) < len(covered):
                     continue
-                error: BaseException = Mismatch("No case could be judged.")
+                error: BaseException = Mismatch(msg("No case could be judged."))
             except (Exception, SystemExit, pytest.fail.Exception) as caught:
                 self.runner.raise_fault()
                 error = _as_students(caught)
@@ -178,7 +179,9 @@ class Exam:
             if score == test.points and not test.guards:
                 return
             self.scores[test.name] = score
-            error = Mismatch(f"It earns {score:g} of {test.points:g} points.")
+            error = Mismatch(
+                msg("It earns {score:g} of {points:g} points.", score=score, points=test.points)
+            )
         elif isinstance(error, Stopped):
             self.trial.stop = self.trial.stop or error
         elif isinstance(error, AUTHORS_ERRORS) and self.paper.assignment.settings.partial_credit:
@@ -296,8 +299,10 @@ def _form(value: Any) -> dict[str, Any]:
 def explanation(error: BaseException) -> str:
     """pytest's own, without the addresses that would differ from run to run."""
     if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
-        return f"The test did not run to its end: {error}"
+        return msg("The test did not run to its end: {error}", error=error)
     text = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error)[:5000]).strip()
     return (
-        text if isinstance(error, VERDICTS) else f"The test raises {type(error).__name__}: {text}"
+        text
+        if isinstance(error, VERDICTS)
+        else msg("The test raises {kind}: {text}", kind=type(error).__name__, text=text)
     )

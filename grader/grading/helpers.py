@@ -13,6 +13,7 @@ from grader.checks.trial import Trial
 from grader.core.cases import Recording
 from grader.core.compare import parts, same
 from grader.core.course import Assignment
+from grader.core.messages import join, msg
 from grader.core.record import FunctionResult
 from grader.diagnosis.finding import Cause
 from grader.grading.exam import Exam, sit
@@ -61,7 +62,7 @@ class Lender:
             return verdict(exam, causes(exam))
         again = resit.exam
         helpers = [each for each in self._assignment.settings.functions if each in resit.called]
-        spoken = " and ".join(f"`{each}`" for each in helpers)
+        spoken = join(" and ", (f"`{each}`" for each in helpers))
         if again.is_right:
             return _following(exam, helpers)
         if exam.proof.causes:
@@ -69,9 +70,9 @@ class Lender:
         elif resit.is_whole:
             result = verdict(exam, causes(again))
         else:
-            text = f"It calls your {spoken}, so get that right first."
+            text = msg("It calls your {spoken}, so get that right first.", spoken=spoken)
             if not self._has_solution and all(self._is_attempt(each, exams) for each in helpers):
-                text += " If that is all that is wrong, the final grade keeps its points."
+                text += " " + msg("If that is all that is wrong, the final grade keeps its points.")
             first = Cause("uses a failing helper", text)
             result = verdict(exam, [first, *causes(exam, blame_values=False)])
         if again.score > exam.score:
@@ -177,8 +178,10 @@ class Lender:
 
 def _following(exam: Exam, helpers: list[str]) -> FunctionResult:
     """For a function that has no fault of its own."""
-    spoken = " and ".join(f"`{each}`" for each in helpers)
-    text = f"It keeps its points: its wrong answers only follow from your {spoken}."
+    spoken = join(" and ", (f"`{each}`" for each in helpers))
+    text = msg(
+        "It keeps its points: its wrong answers only follow from your {spoken}.", spoken=spoken
+    )
     span = span_of(exam)
     points = exam.paper.max_score
     return FunctionResult(

@@ -21,7 +21,9 @@ from grader.worker.channel import Stopped
 
 NEAR_THE_LIMIT = 0.5
 CHANGED = Failure(
-    "arguments", "It leaves its arguments unchanged.", "This costs a quarter of its score."
+    "arguments",
+    msg("It leaves its arguments unchanged."),
+    msg("This costs a quarter of its score."),
 )
 
 
@@ -30,8 +32,10 @@ def unanswered(paper: Paper, program: Program) -> FunctionResult:
     if invalid := program.invalid.get(paper.function):
         result.status, result.span, result.line = "syntax error", invalid.span, invalid.line
         result.lines = [invalid.line]
-        result.diagnosis = (
-            f"Syntax error at {program.listing.place(invalid.line)}: {invalid.reason}."
+        result.diagnosis = msg(
+            "Syntax error at {place}: {reason}.",
+            place=program.listing.place(invalid.line),
+            reason=invalid.reason,
         )
     elif stub := program.functions.get(paper.function):
         result.span = stub.span
@@ -46,9 +50,10 @@ def time_note(exam: Exam) -> str | None:
     """For a student's own check only, since what staff store must not depend on the clock."""
     if exam.time_share < NEAR_THE_LIMIT or exam.trial.stop:
         return None
-    return (
-        f"`{exam.paper.function}` is near its time limit: it used {exam.time_share:.0%} of it. "
-        "Make it faster, or it may time out on a slower machine."
+    return msg(
+        "`{function}` is near its time limit: it used {time_share:.0%} of it. Make it faster, or it may time out on a slower machine.",
+        function=exam.paper.function,
+        time_share=exam.time_share,
     )
 
 
@@ -87,7 +92,7 @@ def failures(exam: Exam) -> list[Failure]:
     found = [
         Failure(
             check,
-            each.sentence,
+            msg(each.sentence),
             _observed(exam, each),
             each.case.name if each.case and not each.hidden else None,
         )
@@ -156,17 +161,22 @@ def _observed(exam: Exam, failed: Failed) -> str:
         return str(error)
     if isinstance(error, StudentError):
         if is_secret:
-            return "It raises an exception."
+            return msg("It raises an exception.")
         return errors.explain(error.raised, exam.runner, veiled=False).text
     if failed.hidden:
         return (
-            "It holds on the public cases, but not on other inputs." if failed.case else "It fails."
+            msg("It holds on the public cases, but not on other inputs.")
+            if failed.case
+            else msg("It fails.")
         )
     if exam.veiled:
-        return "This fails even with right answers from the functions that it calls."
+        return msg("This fails even with right answers from the functions that it calls.")
     if isinstance(error, UNFORESEEN):
-        return "The result does not have the form that the handout asks for."
-    return str(error)[: 400 if failed.case else 1500] or "This does not hold."
+        return msg("The result does not have the form that the handout asks for.")
+    # A check's `assert` has its author's words. pytest's explanation has the student's values.
+    return (msg(str(error))[:400] if failed.case else str(error)[:1500]) or msg(
+        "This does not hold."
+    )
 
 
 def _behaviour(exam: Exam) -> str:
