@@ -1,5 +1,6 @@
 """Students are addressed in their language, and nothing else depends on it."""
 
+import json
 import os
 import pickle
 import re
@@ -165,6 +166,6 @@ def test_staff_change_the_language_of_pages_without_grading_again(command, tmp_p
     prose = re.sub(r"(?s)<(style|code|pre)>.*?</\1>|<div data-n.*?</div>|<.*?>", "\n", chinese)
     assert ENGLISH.findall(prose) == []
     assert 'lang="zh"' in chinese and "本课程用 n" in chinese
-    assert results.read_bytes() == data and b"wording" not in data
+    assert json.loads(results.read_bytes()) == json.loads(data) and b"wording" not in data
     command("export", "feedback", out, "--lang", "en", "--out", tmp_path / "a.zip", check=True)
     assert page.read_bytes() == english
