@@ -141,6 +141,9 @@ def k_for_threshold(eigvals，threshold):
 
 def k_by_gap(eigvals):
     raise ValueError("{0}%s")
+
+def min_principal_cosine(A, B):
+    return np.linalg.svd(np.linalg.qr(A)[0].T @ np.linalg.qr(A)[0])[1].min()
 """
 
 

@@ -115,12 +115,15 @@ def defined_in(assignment: Assignment) -> list[str]:
 
 
 class TestFiles:
-    """Imports the files in some folders with pytest's explanations of asserts, compiling each once."""
+    """Imports the files in some folders with pytest's explanations of asserts, compiling each once.
+
+    With `own_words`, an assert that has a message says only that, which can then be translated.
+    """
 
     __test__ = False
 
-    def __init__(self, folders: Sequence[Path]):
-        self._folders = folders
+    def __init__(self, folders: Sequence[Path], own_words: bool = False):
+        self._folders, self._own_words = folders, own_words
         self._compiled: dict[str, CodeType] = {}
         self._imported: list[str] = []
 
@@ -174,6 +177,16 @@ class TestFiles:
         if file not in self._compiled:
             source = Path(file).read_bytes()
             tree = ast.parse(source, file)
+            if self._own_words:
+                ast.fix_missing_locations(_OwnWords().visit(tree))
             rewrite_asserts(tree, source, file)
             self._compiled[file] = compile(tree, file, "exec", dont_inherit=True)
         exec(self._compiled[file], vars(module))
+
+
+class _OwnWords(ast.NodeTransformer):
+    def visit_Assert(self, node: ast.Assert) -> ast.stmt:
+        if node.msg is None:
+            return node
+        error = ast.Call(ast.Name("AssertionError", ast.Load()), [node.msg], [])
+        return ast.copy_location(ast.If(node.test, [ast.Pass()], [ast.Raise(error)]), node)

@@ -93,7 +93,7 @@ class Suite:
             config.configure(assignment.public, self._fixtures, UNUSED_PLUGINS)
         )
         module = pytest.Module.from_parent(self._session, path=path)
-        with TestFiles([path.parent]).importable(StudentModule(assignment, None)):
+        with TestFiles([path.parent], own_words=True).importable(StudentModule(assignment, None)):
             module.obj = load(path)
         for item in _items(module):
             if (marker := getattr(item.obj, "check", None)) is None:
