@@ -108,7 +108,8 @@ def _docstrings(paths: Iterable[Path], decorator: str) -> Iterator[str]:
     for node in _nodes(paths):
         if isinstance(node, ast.FunctionDef) and (text := ast.get_docstring(node)):
             calls = (each.func for each in node.decorator_list if isinstance(each, ast.Call))
-            if any(ast.unparse(each).endswith(decorator) for each in calls):
+            is_marked = any(ast.unparse(each).endswith(decorator) for each in calls)
+            if is_marked or node.name.startswith("test"):
                 yield text
 
 

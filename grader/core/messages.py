@@ -87,6 +87,13 @@ def join(separator: str, parts: Iterable[str | None]) -> str:
     return _message(separator.join(kept), Joined(separator, list(map(_recipe, kept))))
 
 
+def cut(text: str, limit: int) -> str:
+    """Only the English is cut short, unless the message is far too long in any language."""
+    if isinstance(text, Message) and len(text) < 4 * limit:
+        return _message(text[:limit], text.recipe)
+    return text[:limit]
+
+
 def english(text: str) -> str:
     """As a plain `str`, which is all that msgspec encodes."""
     return str.__str__(text)

@@ -8,7 +8,7 @@ import numpy as np
 from grader.checks.asserts import Mismatch
 from grader.checks.trial import UNFORESEEN, StudentError
 from grader.core.compare import part, parts, size
-from grader.core.messages import join, msg
+from grader.core.messages import cut, join, msg
 from grader.core.record import Failure, FunctionResult, Listing
 from grader.diagnosis import errors
 from grader.diagnosis.diagnose import Evidence, diagnose
@@ -174,7 +174,7 @@ def _observed(exam: Exam, failed: Failed) -> str:
     if isinstance(error, UNFORESEEN):
         return msg("The result does not have the form that the handout asks for.")
     # A check's `assert` has its author's words. pytest's explanation has the student's values.
-    return (msg(str(error))[:400] if failed.case else str(error)[:1500]) or msg(
+    return (cut(msg(str(error)), 400) if failed.case else str(error)[:1500]) or msg(
         "This does not hold."
     )
 
