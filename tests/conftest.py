@@ -8,6 +8,8 @@ import pytest
 
 # As the command does, before NumPy loads: threads only slow small matrices down.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Tests expect English, whatever the language of this machine.
+os.environ["LANGUAGE"] = "en"
 
 from grader.core import trust
 from grader.core.course import Course

@@ -169,7 +169,8 @@ class Kernel:
     def _explain(self, name: str) -> str:
         for cell, trouble in reversed(self._troubles):
             if name in cell.words and cell.before is not None:
-                place = self._program.listing.place(cell.before + 1).partition(",")[0]
+                _, number, line = self._program.listing.locate(cell.before + 1)
+                place = f"cell {number}" if number else f"line {line}"
                 return f"name {name!r} is not defined, because the code from {place} on {trouble}"
         return f"name {name!r} is not defined"
 

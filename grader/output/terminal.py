@@ -14,7 +14,7 @@ WIDTH = 96
 SHOWN_FAILURES = 2
 # Lines of pytest's explanation of an assert.
 MAX_EXPLAINED = 10
-COLOURS = {"correct": "green", "follows": "yellow", "not attempted": "bright_black"}
+COLOURS = {"correct": "green", "follows": "yellow", "not attempted": None}
 # The statuses are labels in a result, and are translated where they are shown.
 STATUSES = (
     msg("correct"),
