@@ -44,45 +44,45 @@ def run(lab: Lab) -> dict[str, Any]:
     best, peak = int(test[:at].argmin()), int(test.argmax())
     lab.observe(
         msg(
-            "Over {trials} trials with n = {N}, the best mean test error for p < n is {test:.3f}, at p = {ps}. The worst of all is {test2:.4g}, at p = {ps2}.",
+            "Over {trials} trials with n = {n}, the best mean test error for p < n is {best:.3f}, at p = {best_p}. The worst of all is {worst:.4g}, at p = {worst_p}.",
             trials=trials,
-            N=N,
-            test=test[best],
-            ps=ps[best],
-            test2=test[peak],
-            ps2=ps[peak],
+            n=N,
+            best=test[best],
+            best_p=ps[best],
+            worst=test[peak],
+            worst_p=ps[peak],
         )
     )
     lab.observe(
         msg(
-            "At p = n the median smallest singular value is {smin:.2g} and the median norm is {norm:.4g}. At p = {ps} they are {smin2:.2g} and {norm2:.3g}.",
+            "At p = n the median smallest singular value is {smin:.2g} and the median norm is {norm:.4g}. At p = {p} they are {last_smin:.2g} and {last_norm:.3g}.",
             smin=smin[at],
             norm=norm[at],
-            ps=ps[-1],
-            smin2=smin[-1],
-            norm2=norm[-1],
+            p=ps[-1],
+            last_smin=smin[-1],
+            last_norm=norm[-1],
         )
     )
     verdict = msg("better than") if test[-1] < test[best] else msg("no better than")
     lab.observe(
         msg(
-            "For p > n the training error is at most {max:.1g}. The test error goes from {test:.3f} at p = {ps} to {test2:.3f} at p = {ps2}, which is {verdict} the best for p < n.",
-            max=train[at + 1 :].max(),
-            test=test[at + 1],
-            ps=ps[at + 1],
-            test2=test[-1],
-            ps2=ps[-1],
+            "For p > n the training error is at most {train:.1g}. The test error goes from {first:.3f} at p = {first_p} to {last:.3f} at p = {last_p}, which is {verdict} the best for p < n.",
+            train=train[at + 1 :].max(),
+            first=test[at + 1],
+            first_p=ps[at + 1],
+            last=test[-1],
+            last_p=ps[-1],
             verdict=verdict,
         )
     )
     verdict = msg("worse than") if ridge[-1] > test[-1] else msg("no worse than")
     lab.observe(
         msg(
-            "Ridge with λ = {lam} gives {ridge:.3f} at p = n. At p = {ps} it gives {ridge2:.3f}, which is {verdict} no penalty.",
+            "Ridge with λ = {lam} gives {at_n:.3f} at p = n. At p = {p} it gives {last:.3f}, which is {verdict} no penalty.",
             lam=LAM,
-            ridge=ridge[at],
-            ps=ps[-1],
-            ridge2=ridge[-1],
+            at_n=ridge[at],
+            p=ps[-1],
+            last=ridge[-1],
             verdict=verdict,
         )
     )

@@ -68,22 +68,22 @@ def run(lab: Lab) -> dict[str, Any]:
     lab.table([msg("scale"), *columns], zip(SCALES, *(found[key] for key in columns.values())))
     lab.observe(
         msg(
-            "With n = {N} and p = {P}, {steps:,} steps move the null-space part by at most {max:.0e}. Its length is up to {max2:.1f}.",
-            N=N,
-            P=P,
+            "With n = {n} and p = {p}, {steps:,} steps move the null-space part by at most {drift:.0e}. Its length is up to {length:.1f}.",
+            n=N,
+            p=P,
             steps=steps,
-            max=found["drift"].max(),
-            max2=found["null"].max(),
+            drift=found["drift"].max(),
+            length=found["null"].max(),
         )
     )
     limits = found["limit_test"]
     lab.observe(
         msg(
-            "The largest training error of the four limits is {max:.0e}. Their test errors run from {limits:.4f}, starting at 0, to {limits2:.4f} at scale {scales}.",
-            max=found["limit_train"].max(),
-            limits=limits[0],
-            limits2=limits[-1],
-            scales=SCALES[-1],
+            "The largest training error of the four limits is {train:.0e}. Their test errors run from {first:.4f}, starting at 0, to {last:.4f} at scale {scale}.",
+            train=found["limit_train"].max(),
+            first=limits[0],
+            last=limits[-1],
+            scale=SCALES[-1],
         )
     )
     from_zero = found["path"][0, :, 1]
@@ -91,20 +91,20 @@ def run(lab: Lab) -> dict[str, Any]:
     verdict = msg("helps") if from_zero[best] < limits[0] else msg("does not help")
     lab.observe(
         msg(
-            "Stopping early {verdict}: from 0, the best test error seen is {from_zero:.4f}, after {checkpoints:,} steps, against {limits:.4f} at the limit.",
+            "Stopping early {verdict}: from 0, the best test error seen is {best:.4f}, after {steps:,} steps, against {limit:.4f} at the limit.",
             verdict=verdict,
-            from_zero=from_zero[best],
-            checkpoints=checkpoints[best],
-            limits=limits[0],
+            best=from_zero[best],
+            steps=checkpoints[best],
+            limit=limits[0],
         )
     )
     lab.observe(
         msg(
-            "The singular values run from {s:.2f} to {s2:.4f}. After {steps:,} steps, {shares:.0%} has been fitted along the smallest.",
-            s=s[0],
-            s2=s[-1],
+            "The singular values run from {largest:.2f} to {smallest:.4f}. After {steps:,} steps, {share:.0%} has been fitted along the smallest.",
+            largest=s[0],
+            smallest=s[-1],
             steps=steps,
-            shares=shares[steps][-1],
+            share=shares[steps][-1],
         )
     )
 

@@ -44,34 +44,34 @@ def run(lab: Lab) -> dict[str, Any]:
     errors, distance = np.abs(means / formula - 1), np.abs(ps - N)
     lab.observe(
         msg(
-            "With n = {N} and {batches} trials for each p, the mean of ‖θ‖² peaks at p = {ps} with {means:.3g}. It is {means2:.3g} at p = {ps2}, and {means3:.3g} at p = {ps3}.",
-            N=N,
-            batches=batches * BATCH,
-            ps=PS[peak],
-            means=means[peak],
-            means2=means[0],
-            ps2=PS[0],
-            means3=means[-1],
-            ps3=PS[-1],
+            "With n = {n} and {trials} trials for each p, the mean of ‖θ‖² peaks at p = {peak_p} with {peak:.3g}. It is {first:.3g} at p = {first_p}, and {last:.3g} at p = {last_p}.",
+            n=N,
+            trials=batches * BATCH,
+            peak_p=PS[peak],
+            peak=means[peak],
+            first=means[0],
+            first_p=PS[0],
+            last=means[-1],
+            last_p=PS[-1],
         )
     )
     lab.observe(
         msg(
-            "The simulation is within {max:.0%} of the formula wherever p is 20 or more from n. Nearer to n it is off by up to {max2:.0%}.",
-            max=errors[distance >= 20].max(),
-            max2=errors[distance < 20].max(),
+            "The simulation is within {far:.0%} of the formula wherever p is 20 or more from n. Nearer to n it is off by up to {near:.0%}.",
+            far=errors[distance >= 20].max(),
+            near=errors[distance < 20].max(),
         )
     )
     lowest = int(np.argmin(smins))
     lab.observe(
         msg(
-            "The median smallest singular value is least at p = {ps}: {smins:.2f}, against an estimate of {estimates:.2f}. At p = {ps2} it is {smins2:.1f}, against {estimates2:.1f}.",
-            ps=PS[lowest],
-            smins=smins[lowest],
-            estimates=estimates[lowest],
-            ps2=PS[-1],
-            smins2=smins[-1],
-            estimates2=estimates[-1],
+            "The median smallest singular value is least at p = {p}: {least:.2f}, against an estimate of {estimate:.2f}. At p = {last_p} it is {last:.1f}, against {last_estimate:.1f}.",
+            p=PS[lowest],
+            least=smins[lowest],
+            estimate=estimates[lowest],
+            last_p=PS[-1],
+            last=smins[-1],
+            last_estimate=estimates[-1],
         )
     )
     listed = join(

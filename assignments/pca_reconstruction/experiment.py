@@ -45,17 +45,17 @@ def run(lab: Lab) -> dict[str, Any]:
     lab.table(header, zip(ks, *columns))
     lab.observe(
         msg(
-            "The training error and the sum of the discarded eigenvalues differ by at most {max:.0e}. Captured variance plus error is within {max2:.0e} of the total, {discarded:.3f}.",
-            max=np.abs(train - discarded).max(),
-            max2=np.abs(captured + train - discarded[0]).max(),
-            discarded=discarded[0],
+            "The training error and the sum of the discarded eigenvalues differ by at most {gap:.0e}. Captured variance plus error is within {miss:.0e} of the total, {total:.3f}.",
+            gap=np.abs(train - discarded).max(),
+            miss=np.abs(captured + train - discarded[0]).max(),
+            total=discarded[0],
         )
     )
     lab.observe(
         msg(
-            "The test error falls at {sum} of the 10 steps and is least at k = {argmin}, though the true rank is 3.",
-            sum=np.sum(np.diff(test) < 0),
-            argmin=test.argmin(),
+            "The test error falls at {falls} of the 10 steps and is least at k = {k}, though the true rank is 3.",
+            falls=np.sum(np.diff(test) < 0),
+            k=test.argmin(),
         )
     )
     lab.observe(

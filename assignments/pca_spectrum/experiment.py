@@ -28,15 +28,15 @@ def run(lab: Lab) -> dict[str, Any]:
     lab.table(header, zip(ranks, eigvals, theory, shares, shares.cumsum()))
     lab.observe(
         msg(
-            "After the first three, the eigenvalues run from {eigvals:.3f} to {eigvals2:.3f}. The noise variance is {noise}, and these seven hold {sum:.0%} of the total.",
-            eigvals=eigvals[3],
-            eigvals2=eigvals[-1],
+            "After the first three, the eigenvalues run from {first:.3f} to {last:.3f}. The noise variance is {noise}, and these seven hold {share:.0%} of the total.",
+            first=eigvals[3],
+            last=eigvals[-1],
             noise=NOISE**2,
-            sum=shares[3:].sum(),
+            share=shares[3:].sum(),
         )
     )
     choices = join(
-        ", ", (msg("{each:.0%} keeps {k}", each=each, k=k) for each, k in zip(THRESHOLDS, ks))
+        ", ", (msg("{share:.0%} keeps {k}", share=each, k=k) for each, k in zip(THRESHOLDS, ks))
     )
     lab.observe(
         msg(

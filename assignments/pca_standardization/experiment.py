@@ -46,12 +46,12 @@ def run(lab: Lab) -> dict[str, Any]:
         before, after = r2[name, "raw"], r2[name, "standardised"]
         verb = msg("raises") if after.mean() > before.mean() else msg("lowers")
         return msg(
-            "standardising {verb} R² from {before:.3f} and {before2:.3f} to {after:.3f} and {after2:.3f}",
+            "standardising {verb} R² from {before_z1:.3f} and {before_z2:.3f} to {after_z1:.3f} and {after_z2:.3f}",
             verb=verb,
-            before=before[0],
-            before2=before[1],
-            after=after[0],
-            after2=after[1],
+            before_z1=before[0],
+            before_z2=before[1],
+            after_z1=after[0],
+            after_z2=after[1],
         )
 
     header = [

@@ -151,9 +151,9 @@ class Assignment:
         if not (self.public / name).exists():
             raise UserError(
                 msg(
-                    "{name} has no {name2} yet: run `grader build {name}`.",
+                    "{name} has no {file} yet: run `grader build {name}`.",
                     name=self.name,
-                    name2=name,
+                    file=name,
                 )
             )
         return self.public / name

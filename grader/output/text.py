@@ -9,10 +9,9 @@ CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 WIDE = re.compile(r"[\u2e80-\u9fff\uff01-\uff60]")
-# What stays on one line: a character, a word or a piece of code, with the marks around it.
-UNIT = re.compile(
-    r"\s*[（“]*(?:`[^`]{1,40}`|[^\s\u2e80-\u9fff\uff01-\uff60]+|\S)[，。、；：？！）”]*"
-)
+WORD = r"[^\s\u2e80-\u9fff\uff01-\uff60]+"
+# What stays on one line: a character, a word, an equation or some code, with the marks around it.
+UNIT = re.compile(rf"\s*[（“]*(?:`[^`]{{1,40}}`|{WORD}(?: [=<>≤≥] {WORD})?|\S)[，。、；：？！）”]*")
 
 
 def printable(text: str) -> str:

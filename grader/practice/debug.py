@@ -96,10 +96,10 @@ def find_case(assignment: Assignment, function: str, name: str) -> Case:
     if name not in known:
         raise UserError(
             msg(
-                "{function} has no case {name!r}. It has: {value}.",
+                "{function} has no case {name!r}. It has: {names}.",
                 function=function,
                 name=name,
-                value=", ".join(known) or "none",
+                names=", ".join(known) or "none",
             )
         )
     return known[name]

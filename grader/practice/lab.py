@@ -72,9 +72,9 @@ class Lab:
         if name not in self._programs[assignment.name].attempted():
             raise UserError(
                 msg(
-                    "Finish `{name}` in {name2} first: this experiment uses it.",
+                    "Finish `{name}` in {assignment} first: this experiment uses it.",
                     name=name,
-                    name2=assignment.name,
+                    assignment=assignment.name,
                 )
             )
 
@@ -160,10 +160,10 @@ class Lab:
             return read_answer(files.read_versions(paths, assignment), assignment)[1]
         raise NotASubmission(
             msg(
-                "Finish `{needed}` in {name} first: this experiment takes it from {name}.py or {name}.ipynb, in the same folder as {name2}.",
+                "Finish `{needed}` in {name} first: this experiment takes it from {name}.py or {name}.ipynb, in the same folder as {file}.",
                 needed=needed,
                 name=assignment.name,
-                name2=self._file.name,
+                file=self._file.name,
             )
         )
 
