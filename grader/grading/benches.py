@@ -69,7 +69,7 @@ class CaseBench(WorkerBench):
     """The worker runs a whole batch of variants for one message, and sends digests."""
 
     # The work that a search may take.
-    budget = 300_000
+    budget = 400_000
 
     def __init__(self, exam: Exam, runner: Runner):
         super().__init__(exam.paper, runner)

@@ -53,8 +53,8 @@ class Repair:
 
     @property
     def is_small(self) -> bool:
-        """Whether the student's code does more than the edits do."""
-        return operations(self.before) >= 2 * len(self.steps) - 1 + self.additions
+        """Whether the student's code does at least as much as the edits do."""
+        return operations(self.before) >= max(len(self.steps), 1 + self.additions)
 
     @property
     def additions(self) -> int:

@@ -9,8 +9,8 @@ from grader.worker.protocol import Report
 
 RUN_WORK, STEP_WORK = 50, 4
 # How close an entry of a result is to the right one.
-RIGHT, MULTIPLE, ONE_SLIP_AWAY, RIGHT_SHAPE, SOMETHING = 1.0, 0.65, 0.55, 0.25, 0.1
-PER_RIGHT_VALUE = 0.15
+RIGHT, MULTIPLE, ONE_SLIP_AWAY, RIGHT_SHAPE, SOMETHING = 1.0, 0.75, 0.7, 0.35, 0.1
+PER_RIGHT_VALUE = 0.12
 
 
 class Probe:

@@ -14,7 +14,7 @@ from grader.repair.slips import FACTORS, OF_VARIABLES
 INSIDE_RIGHT_VALUE, AT_RIGHT_VALUE, AT_FIRST_WRONG_VALUE = 2.5, 0.3, -0.6
 AT_EXCEPTION, LIKELY_SLIP, ON_RIGHT_LINE = -0.7, -1.5, 0.8
 # Once an edit passes, this many more are tried that may explain the mistake better.
-MAX_RIVALS, MARGIN, SURE_COST = 20, 0.8, 3.0
+MAX_RIVALS, MARGIN, SURE_COST = 24, 0.8, 3.0
 
 
 class Ranked(NamedTuple):
@@ -50,16 +50,19 @@ def rivals(lead: Ranked, lines: Lines, untried: list[Ranked]) -> list[Ranked]:
         }
     kin = {slip, slip.opposite, *(FACTORS if slip in FACTORS else ())}
     is_sure = lead.edit.cost <= SURE_COST
-    found = [
-        each
-        for each in untried
-        if each.edit.at in sources
-        and (each.edit.slip in kin or (each.edit.cost <= SURE_COST and not is_sure))
-        and (each.edit.at != at or each.edit.cost < lead.edit.cost)
-        or (not is_sure and each.rank < lead.rank + MARGIN)
-        or (each.edit.at in sources and slip in OF_VARIABLES and each.edit.cost <= SURE_COST)
-    ]
-    return sorted(found, key=lambda each: (each.edit.slip not in kin, each))[:MAX_RIVALS]
+
+    def may_rival(each: Ranked) -> bool:
+        edit = each.edit
+        if not is_sure and each.rank < lead.rank + MARGIN:
+            return True
+        if edit.at not in sources or (edit.at == at and edit.cost >= lead.edit.cost):
+            return False
+        return edit.slip in kin or (
+            edit.cost <= SURE_COST and (slip in OF_VARIABLES or not is_sure)
+        )
+
+    found = filter(may_rival, untried)
+    return sorted(found, key=lambda each: each.edit.cost - (each.edit.slip in kin))[:MAX_RIVALS]
 
 
 def merit(tried: Ranked, mark: Mark) -> float:

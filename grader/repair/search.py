@@ -15,12 +15,13 @@ from grader.repair.ranking import Ranked, is_rival, merit, ranked, rivals
 MAX_EDITS = 4
 # Work is counted in units of about a microsecond, so that no result depends on a clock.
 COMPILE_WORK, LINE_WORK, RANKING_WORK = 35, 25, 8
-SINGLES_WORK = 60_000
+# Single edits up to this rank come before any pair, for this much work or half of all.
+SINGLES_RANK, SINGLES_WORK = 6.0, 60_000
 # A variant may take this many steps, beyond a multiple of what the code itself takes.
 SPARE_STEPS, STEP_FACTOR, MAX_STEPS = 300, 4, 20_000
 FIRST_BATCH, LARGEST_BATCH = 10, 80
 # Enough unlikely edits together could fit anything, so a repair may cost this much in all.
-MAX_COST = 12.5
+MAX_COST, AGAIN = 12.5, 1.5
 # What a full gain in closeness is worth in the cost of edits, and what a further edit costs.
 GAIN_WEIGHT, EDIT_COST = 12.0, 1.0
 
@@ -71,7 +72,7 @@ class Search:
             return ()
         # Two edits could do the work of one, so single edits come first.
         reserve = max(0, min(self._budget // 2, self._budget - SINGLES_WORK))
-        while root.untried and self._budget > reserve:
+        while root.untried and root.untried[-1].rank < SINGLES_RANK and self._budget > reserve:
             if found := self._advance(root):
                 return found
         self._push(root)
@@ -98,8 +99,12 @@ class Search:
         draft.mark = observed.mark
         self._behaviours.add((probe, observed.mark.behaviour))
         edits = ranked(draft.lines, observed, self._bench, probe)
-        room = MAX_COST - sum(step.edit.cost for step in draft.steps)
-        draft.untried = [each for each in reversed(edits) if each.edit.cost <= room]
+        # A slip that was made once is often made again nearby, and then counts only once.
+        made = {step.edit.slip: step.edit.cost for step in draft.steps}
+        room = MAX_COST - sum(made.values())
+        again = (e._replace(rank=e.rank - AGAIN * (e.edit.slip in made)) for e in edits)
+        fitting = (each for each in again if each.edit.cost <= room or each.edit.slip in made)
+        draft.untried = sorted(fitting, reverse=True)
         self._budget -= observed.mark.work + 6 * LINE_WORK * len(draft.lines)
         self._budget -= RANKING_WORK * len(edits)
 

@@ -102,7 +102,7 @@ def _array(node: ast.expr, x: str, s: Site) -> Changes:
         if isinstance(s.parent(node), ast.BinOp) or is_result:
             yield 4.2, Slip.SHAPE, f"{x}[:, None]"
         yield 4.8, Slip.RUNNING_TOTAL, f"np.cumsum({x})"
-        yield 5.3, Slip.NOT_NORMALISED, f"{x} / np.sum({x})"
+        yield 5.8, Slip.NOT_NORMALISED, f"{x} / np.sum({x})"
         yield 5.5, Slip.NOT_NORMALISED, f"{x} / np.linalg.norm({x})"
         yield 5.5, Slip.ORDER, f"np.sort({x})[::-1]"
         yield 5.5, Slip.NOT_CENTRED, f"{x} - np.mean({x})"
