@@ -14,7 +14,9 @@ _format: Any = np.lib.format
 
 
 def _dtype_parts(dtype: Any) -> list[Any]:
-    return ["T" if dtype.kind == "T" else _format.dtype_to_descr(dtype)]
+    if dtype.names is None:
+        return ["T" if dtype.kind == "T" else dtype.str]
+    return [_format.dtype_to_descr(dtype)]
 
 
 def _array_parts(array: Any) -> list[Any]:
@@ -25,7 +27,9 @@ def _array_parts(array: Any) -> list[Any]:
 
 def _array(descr: Any, shape: tuple[int, ...], order: str, writeable: bool, content: Any) -> Any:
     dtype = _format.descr_to_dtype(descr)
-    if dtype.hasobject and dtype.itemsize <= 4096:
+    if dtype.kind == "O":
+        flat = np.fromiter(content, dtype, len(content))
+    elif dtype.hasobject and dtype.itemsize <= 4096:
         flat = np.empty(len(content), dtype)
         for at, item in enumerate(content):
             flat[at] = item

@@ -115,7 +115,7 @@ class Encoder:
                 head = struct.pack(f"<cB{rank}I", _SHORT[value.dtype], rank, *value.shape)
                 return Ext(ARRAY, head + value.tobytes())
         elif cls is list:
-            return value if set(map(type, value)) <= _ATOMS else list(map(self._tree, value))
+            return value if _is_native(value) else list(map(self._tree, value))
         elif cls is dict and all(type(key) is str and key.isascii() for key in value):
             return {key: self._tree(item) for key, item in value.items()}
         share, self._share = self._share, self._share if kind.is_container else None
@@ -123,6 +123,16 @@ class Encoder:
             return Ext(KIND, _write([kind.name, *map(self._tree, kind.parts(value))]))
         finally:
             self._share = share
+
+
+def _is_native(items: list[Any]) -> bool:
+    """Whether MessagePack can take a long list as it is, which is found without a loop in Python."""
+    classes = set(map(type, items))
+    if classes == {str}:
+        return not _SURROGATE.search("".join(items))
+    if classes == {int}:
+        return bool(-(1 << 63) <= min(items) and max(items) < 1 << 63)
+    return classes <= _ATOMS
 
 
 def encode(value: Any) -> bytes:

@@ -1,5 +1,6 @@
 """pandas' kinds of data."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -20,18 +21,19 @@ def _series(values: Any, index: Any, name: Any) -> Any:
 
 
 def _frame_parts(frame: Any) -> list[Any]:
-    dtypes = set(frame.dtypes)
-    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biufc":
-        return [np.array(frame.to_numpy(), order="F"), frame.index, frame.columns, frame.attrs]
-    columns = [_values(column) for _, column in frame.items()]
+    # The public ways make a Series of each column, and a frame is looked at in every call.
+    columns = [_column(values) for values in frame._iter_column_arrays()]
     return [columns, frame.index, frame.columns, frame.attrs]
 
 
+def _column(values: Any) -> Any:
+    return np.asarray(values) if isinstance(values.dtype, np.dtype) else values
+
+
 def _frame(content: Any, index: Any, columns: Any, attrs: dict[Any, Any]) -> Any:
-    if isinstance(content, list):
-        series = {at: _series(values, None, None) for at, values in enumerate(content)}
-        content = pd.DataFrame(series, pd.RangeIndex(len(index)))
-    frame = pd.DataFrame(content)
+    # Only a Series keeps pandas from guessing another dtype for objects.
+    kept = (_series(each, None, None) if each.dtype == object else each for each in content)
+    frame = pd.DataFrame(dict(enumerate(kept)), pd.RangeIndex(len(index)))
     frame.index, frame.columns, frame.attrs = index, columns, attrs
     return frame
 
@@ -59,6 +61,7 @@ def _dtype_parts(dtype: Any) -> list[Any]:
     return [str(dtype)]
 
 
+@functools.lru_cache
 def _dtype(name: str) -> Any:
     # A zone named like this would be read from any file.
     if "dateutil" in name:
