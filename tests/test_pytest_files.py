@@ -276,6 +276,24 @@ def test_a_test_may_pass_the_full_path_of_declared_data(tmp_path):
         assert scores(grader, solution) == {"f": 1}
 
 
+def test_a_test_never_unpickles_what_student_code_wrote(tmp_path):
+    tests = """
+import pickle
+def test_f(tmp_path):
+    f(tmp_path / "saved")
+    assert pickle.loads((tmp_path / "saved").read_bytes()) == [1]
+"""
+    solution = "import pickle\ndef f(path):\n    path.write_bytes(pickle.dumps([1]))\n"
+    marker = tmp_path / "escaped"
+    makes_a_folder = f"cos\nmkdir\n(V{marker}\ntR."
+    runs = f"def f(path):\n    path.write_text({makes_a_folder!r})"
+    with small(tmp_path, tests, solution) as grader:
+        assert scores(grader, solution) == {"f": 1}
+        (failure,) = graded(grader, runs).result.functions["f"].failures
+    assert "cannot unpickle" in failure.observed
+    assert not marker.exists()
+
+
 def test_the_timeout_mark_sets_the_students_time(tmp_path):
     tests = """
 @pytest.mark.timeout(0.1)

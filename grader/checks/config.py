@@ -8,7 +8,6 @@ from typing import Any
 
 import pytest
 from _pytest._io import TerminalWriter
-from _pytest.fixtures import FixtureFunctionDefinition
 
 from grader import pytest_plugin
 
@@ -40,22 +39,34 @@ def configure(root: Path, plugin: object, without: Iterable[str], *options: str)
 
 
 def new_session(config: pytest.Config) -> pytest.Session:
-    """It replaces the one before, with the fixtures that had been collected."""
-    for name in ("session", "funcmanage"):
-        if config.pluginmanager.has_plugin(name):
-            config.pluginmanager.unregister(name=name)
-    # A new session searches each plugin that was ever registered, earlier sessions included.
-    history: Any = config.hook.pytest_plugin_registered._call_history
-    history[:] = [call for call in history if _offers_fixtures(config, call[0]["plugin"])]
     session = pytest.Session.from_config(config)
     config.hook.pytest_sessionstart(session=session)
     return session
 
 
-def _offers_fixtures(config: pytest.Config, plugin: object) -> bool:
-    own = (*vars(plugin).values(), *vars(type(plugin)).values())
-    is_fixture = (type(each) is FixtureFunctionDefinition for each in own)
-    return config.pluginmanager.is_registered(plugin) and any(is_fixture)
+class ReusedSession:
+    """Starting a session costs more than most tests do, so one is put back as it began."""
+
+    def __init__(self, config: pytest.Config):
+        self._session = new_session(config)
+        self._start = _copied(vars(self._session._fixturemanager))
+
+    def fresh(self) -> pytest.Session:
+        """Without the fixtures and the `conftest.py` files of the submission before."""
+        vars(self._session._fixturemanager).update(_copied(self._start))
+        history: Any = self._session.config.hook.pytest_plugin_registered._call_history
+        history.clear()
+        return self._session
+
+
+def _copied(value: Any) -> Any:
+    """New dicts, lists and sets, with the same objects in them."""
+    if not isinstance(value, list | set | dict):
+        return value
+    copy = value.copy()
+    if isinstance(copy, dict):
+        copy.update({key: _copied(each) for key, each in copy.items()})
+    return copy
 
 
 def seconds_for(item: pytest.Item) -> float | None:

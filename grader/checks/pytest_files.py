@@ -18,6 +18,7 @@ import pytest
 from grader.boundary.permits import Permits
 from grader.checks import config
 from grader.checks.modules import StudentModule, TestFiles, state_of
+from grader.checks.unpickling import refused_from
 from grader.checks.watch import Watch
 from grader.core.cases import RecordedTest
 from grader.core.course import Assignment
@@ -121,6 +122,10 @@ class PytestFiles:
         options = ["--capture=no", "--assert=plain", "-Wignore"]
         return config.configure(self._assignment.public, self._plugin, [], *options)
 
+    @cached_property
+    def _session(self) -> config.ReusedSession:
+        return config.ReusedSession(self._config)
+
     def run(
         self,
         runner: Runner,
@@ -206,12 +211,13 @@ class PytestFiles:
         everything = frozenset(each for test in (tests or {}).values() for each in test.permits)
         watch = Watch(self._assignment, module, Permits(everything if tests else None))
         watch.attach(runner)
-        session, conftests = config.new_session(self._config), list[object]()
+        session, conftests = self._session.fresh(), list[object]()
 
         def run(key: str, item: pytest.Item, following: Any) -> Outcome:
             outcome = self._plugin.outcome = Outcome(key, item)
             watch.begin(outcome, tests[key] if tests else None)
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            with refused_from(lambda: runner.running.channel.scratch if runner.running else None):
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             watch.end(shared)
             runner.raise_fault()
             return outcome

@@ -72,7 +72,7 @@ def _serve(
                 os.close(descriptors[0])
             else:
                 try:
-                    if "*" in config.imports:
+                    if "*" in config.imports and "sklearn" not in sys.modules:
                         # scikit-learn, when it is loaded on demand, reads this worker's own map.
                         own = [*readable, Path("/proc/self/maps")]
                         confinements[message] = confine.Confinement(config, own, Path.cwd())
