@@ -23,9 +23,10 @@ from grader.worker.config import WorkerConfig
 FIRST_USE = {
     "matplotlib": "import matplotlib.pyplot as p; p.plot([0]); p.gcf().canvas.draw(); p.close()",
     "pandas": "import pandas; str(pandas.DataFrame({'a': ['b'], 'c': [1.0]}).groupby('a').sum())",
-    "sklearn": """import sys, numpy, sklearn.cluster
+    "sklearn": """import sys, numpy, sklearn.cluster, sklearn.linear_model
 table = getattr(sys.modules.get("pandas"), "DataFrame", numpy.array)
-sklearn.cluster.KMeans(1, n_init=1).fit(table([[0.0], [1.0]]))""",
+sklearn.cluster.KMeans(1, n_init=1).fit(table([[0.0], [1.0]]))
+sklearn.linear_model.Ridge().fit(table([[0.0], [1.0]]), numpy.ones(2))""",
     "torch": "import torch; torch.optim.SGD([torch.ones(1, requires_grad=True)], 0.1).step()",
 }
 
