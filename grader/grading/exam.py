@@ -297,10 +297,12 @@ def _form(value: Any) -> dict[str, Any]:
 
 
 def explanation(error: BaseException) -> str:
-    """pytest's own, without the addresses that would differ from run to run."""
+    """pytest's own, without addresses, which differ from run to run, or advice on its options."""
     if isinstance(error, pytest.skip.Exception | pytest.xfail.Exception):
         return msg("The test did not run to its end: {error}", error=error)
-    text = re.sub(r" at 0x[0-9a-fA-F]+", "", str(error)[:5000]).strip()
+    text = re.sub(
+        r" at 0x[0-9a-fA-F]+|\n *Use -v .*|, use '-vv' to show", "", str(error)[:5000]
+    ).strip()
     return (
         text
         if isinstance(error, VERDICTS)

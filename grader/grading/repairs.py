@@ -163,7 +163,7 @@ class Repairs:
 def _is_worth_searching(code: Lines, exam: Exam, has_repairs: bool) -> bool:
     """A library that is not allowed is no slip. Of the limits that it may hit, only an endless loop is."""
     raised = (each.error for each in exam.failed.values() if isinstance(each.error, StudentError))
-    if any(each.raised.kind == "ImportError" for each in raised):
+    if any(each.raised.kind in ("ImportError", "ModuleNotFoundError") for each in raised):
         return False
     if stop := exam.trial.stop:
         is_endless = stop.label in (timed_out().label, EXHAUSTED["MemoryError"][0])

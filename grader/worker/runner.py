@@ -1,10 +1,8 @@
 """One submission, ready to be called: loads it into a worker, and replaces a worker that died."""
 
 import contextlib
-import marshal
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from types import CodeType
 from typing import Any
 
 from grader.boundary.table import MAX_BYTES
@@ -12,7 +10,7 @@ from grader.source.program import Program
 from grader.worker.channel import Stopped
 from grader.worker.clock import Clock
 from grader.worker.loading import Loader
-from grader.worker.protocol import Batch, Call, Raised, Reply, Run
+from grader.worker.protocol import Batch, Call, Reply
 from grader.worker.sandbox import Sandbox
 from grader.worker.session import Session
 
@@ -118,13 +116,3 @@ class Runner:
         """The value of a top-level name: data, or a handle."""
         self._latest = name
         return self.session().peer.ask("get", name)
-
-    def run(self, code: CodeType) -> Raised | None:
-        """Run more code at the top level, between and in step with what tests do."""
-        session = self.session()
-        if session.has_peer:
-            session.peer.ask("nothing")
-        raised = session.request(Run(marshal.dumps(code))).raised
-        if session.has_peer:
-            session.peer.ask("nothing")
-        return raised

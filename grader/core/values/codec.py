@@ -131,7 +131,7 @@ def _is_native(items: list[Any]) -> bool:
     if classes == {str}:
         return not _SURROGATE.search("".join(items))
     if classes == {int}:
-        return bool(-(1 << 63) <= min(items) and max(items) < 1 << 63)
+        return bool(min(items) >= -(1 << 63) and max(items) < 1 << 63)
     return classes <= _ATOMS
 
 
