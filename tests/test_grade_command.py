@@ -210,7 +210,7 @@ def test_folders_that_are_not_this_class_s_are_refused(graded, tmp_path):
 
 def test_without_confinement_one_line_names_the_flag(graded, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(confine, "available", lambda: False)
+        patch.setattr(confine, "obstacle", lambda: "This system cannot confine student code.")
         with pytest.raises(UserError, match=r"\A.*--unconfined\.\Z"):
             grade_class(ASSIGNMENT, *graded)
     submissions, out = graded

@@ -224,7 +224,8 @@ def test_scores_go_back_into_the_instructors_own_gradebook(lesson, command, tmp_
     )
     homes = dict.fromkeys(("JUPYTER_CONFIG_DIR", "IPYTHONDIR"), str(tmp_path / ".home"))
     release = [sys.executable, "-m", "nbgrader", "generate_assignment", "week1"]
-    subprocess.run(release, cwd=tmp_path, env=os.environ | homes, check=True, capture_output=True)
+    done = subprocess.run(release, cwd=tmp_path, env=os.environ | homes, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
     released = tmp_path / "release/week1/lesson.ipynb"
     answers = {"s001": RIGHT | {"why": "<b>Mine</b>", "second": "x = 0"}, "s002": {}}
     for student, own in answers.items():

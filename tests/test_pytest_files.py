@@ -483,3 +483,16 @@ def test_hidden_cases_have_time_of_their_own_and_check_warns_near_the_limit(tmp_
             result = graded(grader, slow).result
         assert result.score == 1
         assert any("near its time limit" in note for note in result.notes) == (seed is None)
+
+
+def test_the_arguments_of_calls_that_raised_are_let_go(tmp_path):
+    tests = """
+def test_f(submission):
+    for _ in range(50):
+        with pytest.raises(TypeError):
+            f({})
+    f(1)
+    assert len(submission.runner.running.peer.table.data) < 5
+"""
+    with small(tmp_path, tests) as grader:
+        assert grader.max_score == 1

@@ -135,7 +135,11 @@ class Child:
             turn = self._peer.serve(request)
         error, self._peer.last_error = self._peer.last_error, None
         is_raised = error is not None and turn.operation == RAISE
-        return Reply(turn=turn, raised=self._describe(error) if is_raised else None)
+        reply = Reply(turn=turn, raised=self._describe(error) if is_raised else None)
+        # The exception is kept for its handle. Its frames would keep the call's arguments in step.
+        while error is not None and error.__traceback__ is not None:
+            error = error.with_traceback(None).__context__
+        return reply
 
     def _describe(self, error: Any) -> Any:
         if isinstance(error, MemoryError):
