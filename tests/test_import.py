@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -223,6 +224,8 @@ def test_scores_go_back_into_the_instructors_own_gradebook(lesson, command, tmp_
         [each for each in LESSON if "AUTOTEST" not in each["source"]] + [graded("mean", 1, "pass")],
     )
     homes = dict.fromkeys(("JUPYTER_CONFIG_DIR", "IPYTHONDIR"), str(tmp_path / ".home"))
+    # nbgrader runs `alembic` by name.
+    homes["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     release = [sys.executable, "-m", "nbgrader", "generate_assignment", "week1"]
     done = subprocess.run(release, cwd=tmp_path, env=os.environ | homes, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
