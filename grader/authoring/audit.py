@@ -106,11 +106,7 @@ class Audit:
     def wrappers(self) -> Iterator[str]:
         """A caller keeps what its own code earns, but a junk helper lends it next to nothing."""
         every = list(wrappers(self._assignment, self._recording.cases))
-        problems = []
-        for each in every:
-            with self._runner(each.text) as runner:
-                sit([exam := Exam(self._papers[each.function], runner)])
-            problems.append(self._overpaid(each, exam.score))
+        problems = (self._overpaid(each, self._earned(each)) for each in every)
         yield from dict.fromkeys(filter(None, problems))
         self.report.facts.append(f"{len(every)} callers of a junk helper")
 
@@ -119,6 +115,12 @@ class Audit:
         if result.score > deserved + impostor.allowed * result.max_score:
             return f"{impostor.function} earns {result.score:g} by {impostor.method}."
         return None
+
+    def _earned(self, impostor: Impostor) -> float:
+        """By its checks alone, with no credit for slips or helpers."""
+        with self._runner(impostor.text) as runner:
+            sit([exam := Exam(self._papers[impostor.function], runner)])
+        return exam.score
 
     def _guessers(self) -> Iterator[Impostor]:
         for name, paper in self._papers.items():
@@ -240,7 +242,9 @@ class Audit:
         for seed in range(seeds):
             self._grader.reseed(seed)
             for guesser in lucky:
-                if problem := self._overpaid(guesser):
+                # No repair makes a replay hold on hidden inputs, so the long search is spared.
+                allowed = guesser.allowed * self._papers[guesser.function].max_score
+                if self._earned(guesser) > allowed and (problem := self._overpaid(guesser)):
                     unfair[guesser.method, guesser.function] = problem
             for label, (text, names) in files.items():
                 for name, result in self._grade(text, names).functions.items():
