@@ -8,7 +8,6 @@ from grader.core.course import Assignment, Course
 from grader.core.errors import NotASubmission, UserError, about
 from grader.core.messages import msg
 from grader.core.record import Submission
-from grader.grading.grader import Grader, Setup
 from grader.source.cells import Cell, read_cells
 from grader.source.identify import identify, read_candidates
 from grader.worker import confine
@@ -31,6 +30,9 @@ def read_versions(paths: list[Path], assignment: Assignment) -> Submission:
     """Several files for one assignment. They are refused where staff would have to ask."""
     submission = read(*paths)
     if len(read_candidates(submission, assignment)) > 1:
+        # Late, so that `check` starts its worker before NumPy and pytest are loaded here.
+        from grader.grading.grader import Grader, Setup
+
         with Grader(Setup(assignment, None, confine.available())) as grader:
             if problem := grader.grade(submission).result.problem:
                 raise NotASubmission(problem)

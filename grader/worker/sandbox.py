@@ -9,18 +9,24 @@ import tempfile
 import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from grader.worker import orphans, scratch
-from grader.worker.channel import Budget, Channel, Stopped
 from grader.worker.config import WorkerConfig
 
+# The channel needs NumPy, which `warm` must not wait for.
+if TYPE_CHECKING:
+    from grader.worker.channel import Channel
+
+# A new worker: its socket, its id, its folder, and what ends it.
+Started = tuple[socket.socket, int, str, Callable[[], int]]
 START_SECONDS = 60
 BOOT = (
     "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; del sys.argv[3:]\n"
-    "from grader.worker.server import main; main(*sys.argv[1:])"
+    "from grader.worker.server import main\n"
+    "sys.dont_write_bytecode = True; main(*sys.argv[1:])"
 )
 # What an interpreter and its BLAS need in order to start. No other variable is passed on.
 INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -69,8 +75,10 @@ class Sandbox:
             (self._root / "data").mkdir()
             scratch.copy_data(self._data, self._root / "data")
 
-    def start(self) -> Channel:
-        channel = self._fork() if self.confined else self._spawn()
+    def start(self) -> "Channel":
+        from grader.worker.channel import Budget, Channel, Stopped
+
+        channel = Channel(*(self._fork() if self.confined else self._spawn()))
         try:
             channel.exchange(None, Budget(START_SECONDS))
         except Stopped as stop:
@@ -99,7 +107,7 @@ class Sandbox:
         # The server gives this up before any student code runs.
         self._errors = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         return subprocess.Popen(
-            [sys.executable, "-SBP", "-c", BOOT, mode, settings, *paths],
+            [sys.executable, "-SP", "-c", BOOT, mode, settings, *paths],
             stdin=stdin,
             stdout=stdout,
             stderr=self._errors,
@@ -123,7 +131,7 @@ class Sandbox:
             text = f"The process that starts workers has ended. {self._last_error()}"
             raise SandboxError(text.strip()) from None
 
-    def _fork(self) -> Channel:
+    def _fork(self) -> Started:
         self.warm()
         server = self._server
         folder = self._vacant.pop() if self._vacant else Path(tempfile.mkdtemp(dir=self._root))
@@ -141,9 +149,9 @@ class Sandbox:
             self._vacant.append(folder)
             return status
 
-        return Channel(ours, pid, str(folder), end)
+        return ours, pid, str(folder), end
 
-    def _spawn(self) -> Channel:
+    def _spawn(self) -> Started:
         """Nothing keeps this worker from changing its data, so it gets a copy."""
         folder = tempfile.TemporaryDirectory(prefix="eigengrade-", ignore_cleanup_errors=True)
         scratch.copy_data(self._data, Path(folder.name))
@@ -164,7 +172,7 @@ class Sandbox:
             folder.cleanup()
             return status
 
-        return Channel(ours, process.pid, folder.name, end)
+        return ours, process.pid, folder.name, end
 
 
 def _pump(
