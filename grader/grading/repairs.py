@@ -21,6 +21,7 @@ from grader.repair import lines
 from grader.repair.lines import Lines
 from grader.repair.mistakes import Mistake, Repair, failing_probes, operations, proved
 from grader.repair.search import Search
+from grader.source.statements import does_nothing
 from grader.worker.channel import Stopped, WorkerLost, timed_out
 from grader.worker.clock import Clock
 from grader.worker.loading import EXHAUSTED
@@ -162,14 +163,23 @@ class Repairs:
 
 def _is_worth_searching(code: Lines, exam: Exam, has_repairs: bool) -> bool:
     """A library that is not allowed is no slip. Of the limits that it may hit, only an endless loop is."""
-    raised = (each.error for each in exam.failed.values() if isinstance(each.error, StudentError))
-    if any(each.raised.kind in ("ImportError", "ModuleNotFoundError") for each in raised):
+    errors = (each.error for each in exam.failed.values())
+    raised = {each.raised.kind for each in errors if isinstance(each, StudentError)}
+    if raised & {"ImportError", "ModuleNotFoundError"}:
+        return False
+    if "NotImplementedError" in raised and any(map(_is_blank, lines.by_statement(code))):
         return False
     if stop := exam.trial.stop:
         is_endless = stop.label in (timed_out().label, EXHAUSTED["MemoryError"][0])
         if not is_endless or not any(line.role == "while" for line in code):
             return False
     return len(lines.write(code)) < MAX_CHARACTERS and (has_repairs or operations(code) > 0)
+
+
+def _is_blank(node: ast.AST) -> bool:
+    """A function that only raises has nothing in it to repair."""
+    body = node.body if isinstance(node, ast.FunctionDef) else []
+    return bool(body) and all(isinstance(each, ast.Raise) or does_nothing(each) for each in body)
 
 
 def _search_for(exam: Exam, known: list[Suspect], bench: CaseBench | TestBench) -> Search:
