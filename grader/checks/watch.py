@@ -11,6 +11,7 @@ import numpy as np
 from grader.boundary.handles import is_handle
 from grader.boundary.permits import Permits
 from grader.checks.modules import StudentModule, state_of
+from grader.checks.trial import MAX_PRINTED
 from grader.core.cases import RecordedTest
 from grader.core.course import Assignment
 from grader.worker.runner import Runner
@@ -19,7 +20,6 @@ from grader.worker.session import Session
 if TYPE_CHECKING:
     from grader.checks.pytest_files import Outcome
 
-MAX_PRINTED = 1200
 # Using these is changing them.
 CONSUMABLE = (np.random.Generator, np.random.RandomState, random.Random, io.IOBase)
 

@@ -11,6 +11,7 @@ from grader.core import plain, values
 from grader.core.cases import HelperCall
 from grader.core.compare import parts, same
 from grader.core.course import Assignment
+from grader.grading.listed import definitions
 from grader.grading.reference import as_plain
 from grader.grading.staff_code import solution_program
 from grader.source.program import Program
@@ -87,14 +88,12 @@ class Sources:
     def _methods(self) -> list[tuple[set[str], Program]]:
         paths = sorted(self._assignment.private("methods").glob("*.py"))
         texts = [path.read_text("utf-8") for path in paths]
-        return [(_defined(text), solution_program(self._assignment, text)) for text in texts]
+        return [
+            (set(definitions(text)), solution_program(self._assignment, text)) for text in texts
+        ]
 
     def _running(self, program: Program) -> Running:
         return Running(Runner(self._sandbox, program, 3 * self._assignment.settings.seconds))
-
-
-def _defined(text: str) -> set[str]:
-    return {node.name for node in ast.parse(text).body if isinstance(node, ast.FunctionDef)}
 
 
 def as_recorded(assignment: Assignment, function: str, args: Sequence[Any]) -> list[Any]:
